@@ -19,8 +19,7 @@ struct procedure {
     bool is_hidden;  /* It is selected only so that requests can be followed, and reports leave it out. */
     /* A runtime looks at the calls of an observed procedure, to find requests. The next fields are its own. */
     bool is_observed;
-    uint8_t roles, argument_count, rest_index;
-    bool has_rest;
+    uint8_t roles;
     uint32_t kind;
     int32_t line;
     uint32_t hash, text_size;

@@ -215,3 +215,11 @@ def test_a_suspended_session_counts_nothing(pex, puppet):
         pex(command, "PAUSED")
     puppet(execute)
     assert sum(calls(stop(pex, "PAUSED")).values()) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.every_python
+def test_interpreters_side_by_side(collect, python):
+    if python.minor < 14:
+        pytest.skip("concurrent.interpreters came with 3.14")
+    assert row_of(collect(python, PROGRAMS / "interpreters.py"), "select ?")["calls"] == 9000

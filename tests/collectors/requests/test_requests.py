@@ -178,3 +178,9 @@ def test_no_request_is_lost_when_storage_runs_out(pex, kilobytes):
     outcome = pex.collect(sys.executable, PROGRAMS / "frameworks.py", "django", definition=definition)
     assert "The tree was full" in outcome.warnings
     assert sum(counts(outcome).values()) == 170
+
+
+@pytest.mark.every_python
+def test_functions_of_one_name_may_differ_in_their_parameters(pex, python):
+    outcome = pex.unnoticed(python, PROGRAMS / "shapes.py", definition="SERVICE")
+    assert outcome.calls("respond") == 6

@@ -57,6 +57,19 @@ PyObject *python_attribute(PyObject *object, const char *name) {
     return value;
 }
 
+/* The type's cache keeps the name, so that must be the running interpreter's own. */
+PyObject *python_class_attribute(PyObject *class, const char *name) {
+    PyObject *key = py.PyUnicode_InternFromString(name), *value = key ? py._PyType_Lookup(class, key) : NULL;
+    py.Py_DecRef(key);
+    return value;
+}
+
+bool python_is_awaitable(const PyObject *object) {
+    enum { ASYNC_METHODS_FIELD = 8 };
+    void **methods = python_field(python_type(object), ASYNC_METHODS_FIELD);
+    return methods && *methods;
+}
+
 long python_number(PyObject *object, const char *attribute) {
     PyObject *value = python_attribute(object, attribute);
     long number = value ? py.PyLong_AsLong(value) : 0;

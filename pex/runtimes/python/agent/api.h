@@ -147,6 +147,9 @@ long python_number(PyObject *object, const char *attribute);
 /* Copies a string as UTF-8 with its undecodable bytes restored. Anything else gives "". */
 void python_copy_text(PyObject *text, char *buffer, size_t size);
 void python_copy_attribute(PyObject *object, const char *attribute, char *buffer, size_t size);
+/* What the class or one of its bases has under this name, borrowed. No code of the job runs. */
+PyObject *python_class_attribute(PyObject *class, const char *name);
+bool python_is_awaitable(const PyObject *object);
 /* A borrowed reference to a module that the program has imported, or NULL. The agent imports nothing. */
 PyObject *python_module(const char *name);
 /* A built-in function whose vectorcall slot leads straight to the callback, or NULL. The usual way in would check the

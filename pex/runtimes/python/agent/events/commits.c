@@ -9,14 +9,11 @@
 
 enum { NAME_SIZE = 128, RAISED = 1 };
 
-/* Not interned: those strings are freed with the interpreter, which a host may start again. */
-static PyObject *commit_name, *cursor_name, *module_name, *await_name;
-
 /* The connection's own fields are not read: they hold passwords too. */
 static void name_class(PyObject *class, char name[static 2 * NAME_SIZE]) {
     struct python_aside aside = python_step_aside();
     const char *own = python_type_name(class);
-    python_copy_text(strchr(own, '.') ? NULL : py._PyType_Lookup(class, module_name), name, NAME_SIZE);
+    python_copy_text(strchr(own, '.') ? NULL : python_class_attribute(class, "__module__"), name, NAME_SIZE);
     if (*name)
         strcat(name, ".");
     strncat(name, own, NAME_SIZE - 1);
@@ -33,7 +30,7 @@ static PyObject *trace_commit(const struct method *method, struct arguments *arg
     struct commit commit = commit_begin(method->is_vectorcall ? arguments->first : method, name, began);
     PyObject *result = method_call(method, arguments);
     uint64_t ended = ticks();
-    if (result && py._PyType_Lookup(python_type(result), await_name))
+    if (result && python_is_awaitable(result))
         trace_cancel(EVENT_COMMIT); /* The result is an awaitable, whose work is still to come. */
     else
         commit_end(commit, name, result ? 0 : RAISED, ended);
@@ -41,20 +38,12 @@ static PyObject *trace_commit(const struct method *method, struct arguments *arg
 }
 
 void python_commits_consider(PyObject *class) {
-    PyObject *commit = py._PyType_Lookup(class, commit_name);
-    if (!commit || !py._PyType_Lookup(class, cursor_name))
+    PyObject *commit = python_class_attribute(class, "commit");
+    if (!commit || !python_class_attribute(class, "cursor"))
         return;
     /* The library knows better: this method does nothing outside a transaction. */
     bool is_sqlite = python_type(commit) == py.PyMethodDescr_Type &&
                      !strcmp(python_type_name(python_field(commit, 0)), "sqlite3.Connection");
     if (!(is_sqlite && sqlite_is_traced()) && methods_can_wrap(commit))
         methods_wrap(commit, trace_commit, NULL);
-}
-
-bool python_commits_prepare(void) {
-    commit_name = commit_name ?: py.Py_BuildValue("s", "commit");
-    cursor_name = cursor_name ?: py.Py_BuildValue("s", "cursor");
-    module_name = module_name ?: py.Py_BuildValue("s", "__module__");
-    await_name = await_name ?: py.Py_BuildValue("s", "__await__");
-    return commit_name && cursor_name && module_name && await_name;
 }

@@ -1,8 +1,7 @@
-/* The events of a DB-API driver's `commit` method. Both functions need the GIL. */
+/* The events of a DB-API driver's `commit` method. */
 #pragma once
 
 #include "runtimes/python/agent/api.h"
 
-bool python_commits_prepare(void);
-/* Makes each call of the class's `commit` a commit, if it is a connection. */
+/* Makes each call of the class's `commit` a commit, if it is a connection. Needs the GIL. */
 void python_commits_consider(PyObject *class);

@@ -6,6 +6,7 @@
 #include "runtimes/python/agent/events/commits.h"
 #include "runtimes/python/agent/events/methods.h"
 #include "runtimes/python/agent/sql/cursors.h"
+#include "runtimes/python/agent/sql/layers.h"
 
 static any_method *real_build_class, *real_exec_dynamic;
 static bool finds_commits, finds_statements;
@@ -73,8 +74,10 @@ static PyObject *exec_dynamic(void *self, void *module, void *a, void *b, void *
 }
 
 void drivers_watch(void) {
-    finds_commits = trace_kinds & BIT(EVENT_COMMIT) && python_commits_prepare();
-    finds_statements = sql_is_wanted() && cursors_prepare();
+    finds_commits = trace_kinds & BIT(EVENT_COMMIT);
+    finds_statements = sql_is_wanted();
+    if (finds_statements)
+        layers_prepare();
     if (!is_watching())
         return;
     methods_replace_function(python_module("builtins"), "__build_class__", build_class, &real_build_class);

@@ -77,7 +77,7 @@ bool bodies_may_end(struct thread *thread, const struct step *step) {
     struct web *web = web_of(requests_current(thread));
     if (!web || !web->body || web->last_procedure != step->procedure)
         return false;
-    if (!web->last_frame && step->is_call && value_arguments(step->key, step->procedure).at[0] == web->body)
+    if (!web->last_frame && step->is_call && value_arguments(step->key, step->identity).at[0] == web->body)
         web->last_frame = step->key;
     return web->last_frame == step->key;
 }

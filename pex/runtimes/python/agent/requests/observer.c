@@ -9,8 +9,6 @@
 #include "runtimes/python/agent/requests/route_table.h"
 #include "runtimes/python/agent/stacks.h"
 
-enum { HAS_REST_FLAG = 4 };
-
 static void route_of_django(struct thread *thread, PyObject *match) {
     web_route(thread, value_attribute(match, "route"));
 }
@@ -118,17 +116,13 @@ void observer_add_role(struct procedure *procedure, enum role role) {
 }
 
 static enum role find_roles(struct procedure *procedure, const void *frame, PyObject *code) {
-    long count = python_number(code, "co_argcount"), rest = count + python_number(code, "co_kwonlyargcount");
-    procedure->argument_count = clamp(count, 0, MOST_ARGUMENTS);
-    procedure->has_rest = python_number(code, "co_flags") & HAS_REST_FLAG && rest <= UINT8_MAX;
-    procedure->rest_index = rest;
     enum role roles = WAS_EXAMINED;
     for (size_t i = 1; i < COUNT_OF(LANDMARKS); i++)
         if (!strcmp(procedure->text, LANDMARKS[i].program) && !strcmp(procedure_name(procedure), LANDMARKS[i].name))
             roles |= i << LANDMARK_SHIFT;
     if (!(session.options & WEB_REQUESTS))
         return roles;
-    struct arguments arguments = value_arguments(frame, procedure);
+    struct arguments arguments = value_arguments(frame, code);
     if ((procedure->awaits ? web_find_scope : web_find_environment)(&arguments))
         roles |= SERVES;
     if ((procedure->awaits ? web_find_message : web_find_status)(&arguments))
@@ -194,7 +188,7 @@ static bool enter_coroutine(struct thread *thread, struct step *step) {
     if (!step->is_call)
         return coroutines_enter(thread, step);
     struct visit visit = arrive(thread);
-    struct arguments arguments = value_arguments(step->key, procedure);
+    struct arguments arguments = value_arguments(step->key, step->identity);
     struct request *request = procedure->roles & SERVES ? begin_asgi(thread, step, &arguments) : NULL;
     const struct web *web = request ? NULL : web_of(requests_current(thread));
     if (web && !web->is_routed && procedure->roles & SERVES)
@@ -223,7 +217,7 @@ bool observer_enter(struct thread *thread, struct step *step, enum cost_kind kin
     bool is_observed = landmark->after || (procedure->roles & ENDS_BODY && bodies_may_end(thread, step));
     if (step->is_call && (procedure->roles & (SERVES | RESPONDS) || landmark->before)) {
         struct visit visit = arrive(thread);
-        struct arguments arguments = value_arguments(step->key, procedure);
+        struct arguments arguments = value_arguments(step->key, step->identity);
         struct request *request = procedure->roles & SERVES ? begin_wsgi(thread, step, &arguments) : NULL;
         if (procedure->roles & RESPONDS)
             web_note_status(thread, &arguments);

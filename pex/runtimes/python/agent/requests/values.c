@@ -7,6 +7,9 @@
 
 /* Fields of a class. */
 enum { CALL_FIELD = 14, FLAGS_FIELD = 19, DESCRIPTOR_GET_FIELD = 32 };
+/* Numbers in a code object, counted from its first line. In 3.11 the flags lie one further back. */
+enum { CODE_FLAGS = -5, POSITIONAL_COUNT = -4, KEYWORD_ONLY_COUNT = -2 };
+enum { HAS_REST_FLAG = 4 };
 /* A WSGI environment may begin with a copy of the process's. */
 enum { MOST_KEYS = 2048 };
 
@@ -17,12 +20,15 @@ static PyObject *variable(const void *frame, size_t index) {
     return value && python_type(value) == py.PyCell_Type ? python_field(value, 0) : value;
 }
 
-struct arguments value_arguments(const void *frame, const struct procedure *procedure) {
+/* One procedure may stand for code objects with different parameters, so these are read from the code each time. */
+struct arguments value_arguments(const void *frame, const PyObject *code) {
+    const int32_t *numbers = (const int32_t *)((const char *)code + python_layout.at.firstlineno);
+    size_t positional = numbers[POSITIONAL_COUNT], count = 0;
     struct arguments found = {0};
-    size_t count = 0;
-    for (; count < procedure->argument_count; count++)
+    for (; count < positional && count < MOST_ARGUMENTS; count++)
         found.at[count] = variable(frame, count);
-    PyObject *rest = procedure->has_rest ? variable(frame, procedure->rest_index) : NULL;
+    bool has_rest = numbers[CODE_FLAGS - (py.minor == 11)] & HAS_REST_FLAG;
+    PyObject *rest = has_rest ? variable(frame, positional + numbers[KEYWORD_ONLY_COUNT]) : NULL;
     for (size_t i = 0; value_is(rest, A_TUPLE) && i < (size_t)python_field(rest, 0) && count < MOST_ARGUMENTS; i++)
         found.at[count++] = py.PyTuple_GetItem(rest, i);
     return found;
@@ -64,10 +70,7 @@ PyObject *value_item(PyObject *dict, const char *key) {
 }
 
 PyObject *value_of_class(PyObject *object, const char *name) {
-    PyObject *key = object ? py.PyUnicode_InternFromString(name) : NULL;
-    PyObject *value = key ? py._PyType_Lookup(python_type(object), key) : NULL;
-    py.Py_DecRef(key);
-    return value;
+    return object ? python_class_attribute(python_type(object), name) : NULL;
 }
 
 PyObject *value_attribute(PyObject *object, const char *name) {

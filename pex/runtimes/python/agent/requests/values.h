@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "agent/calls/procedure.h"
 #include "runtimes/python/agent/api.h"
 
 enum { MOST_ARGUMENTS = 6 };
@@ -17,7 +16,7 @@ struct arguments {
     PyObject *at[MOST_ARGUMENTS + 2];
 };
 
-struct arguments value_arguments(const void *frame, const struct procedure *procedure);
+struct arguments value_arguments(const void *frame, const PyObject *code);
 
 bool value_is(const PyObject *object, enum value_class class);
 bool value_is_callable(const PyObject *object);

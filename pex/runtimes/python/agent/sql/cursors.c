@@ -9,31 +9,6 @@
 
 enum { NAME_SIZE = 256, ITERNEXT_FIELD = 26 };
 
-enum word {
-    EXECUTE,
-    EXECUTEMANY,
-    EXECUTESCRIPT,
-    FETCHONE,
-    FETCHMANY,
-    FETCHALL,
-    CURSOR,
-    COMMIT,
-    ROLLBACK,
-    QUERY,
-    BIND_EXECUTE,
-    BIND_EXECUTE_MANY,
-    AWAIT,
-    NEXT,
-    EXIT,
-    WORDS
-};
-
-static const char *const SPELLINGS[WORDS] = {
-    "execute",  "executemany", "executescript", "fetchone",          "fetchmany", "fetchall", "cursor",  "commit",
-    "rollback", "query",       "bind_execute",  "bind_execute_many", "__await__", "__next__", "__exit__"};
-/* Not interned: those strings are freed with the interpreter, which a host may start again. */
-static PyObject *words[WORDS];
-
 /* A call from its start to its return. */
 struct pending {
     struct driver_call call, *added;
@@ -143,7 +118,7 @@ static void end(struct pending *pending, const struct method *method, struct arg
     if (!sql_visit_begin(&visit))
         return;
     bool is_known = !pending->added || layers_remove(pending->added, pending->added_in, call);
-    if (is_known && result && py._PyType_Lookup(python_type(result), words[AWAIT])) {
+    if (is_known && result && python_is_awaitable(result)) {
         if (call->package->kind != ASYNC_DRIVER || !watch_coroutine(pending, result, arguments->first))
             execution_retract(&call->execution);
     } else if (is_known && !call->is_superseded) {
@@ -234,13 +209,9 @@ static struct database_package *package_of_method(PyObject *method) {
     return database_package_of(module);
 }
 
-static PyObject *method_of(PyObject *class, enum word word) {
-    return py._PyType_Lookup(class, words[word]);
-}
-
 /* Returns the method's package, or NULL if it was left alone. */
-static struct database_package *wrap(PyObject *class, enum word word, method_handler *handler) {
-    PyObject *method = method_of(class, word);
+static struct database_package *wrap(PyObject *class, const char *word, method_handler *handler) {
+    PyObject *method = python_class_attribute(class, word);
     struct database_package *package = method && methods_can_wrap(method) ? package_of_method(method) : NULL;
     if (!package || package->kind == ABOVE_DRIVER)
         return NULL;
@@ -254,55 +225,50 @@ static struct database_package *wrap(PyObject *class, enum word word, method_han
 }
 
 static struct database_package *wrap_executions(PyObject *class) {
-    wrap(class, EXECUTEMANY, execute_many);
-    wrap(class, EXECUTESCRIPT, execute);
-    return wrap(class, EXECUTE, execute);
+    wrap(class, "executemany", execute_many);
+    wrap(class, "executescript", execute);
+    return wrap(class, "execute", execute);
 }
 
 /* sqlite3's connections reach their cursors, and their own `commit`, by no method. */
 static void consider_connection(PyObject *class) {
-    struct database_package *package = wrap(class, COMMIT, commit);
-    wrap(class, ROLLBACK, rollback);
+    struct database_package *package = wrap(class, "commit", commit);
+    wrap(class, "rollback", rollback);
     if (!package || package->dialect != SQLITE_DIALECT)
         return;
     wrap_executions(class);
-    if (method_of(class, EXIT) && python_type(method_of(class, EXIT)) == py.PyMethodDescr_Type)
-        wrap(class, EXIT, leave_block);
+    if (python_class_attribute(class, "__exit__") &&
+        python_type(python_class_attribute(class, "__exit__")) == py.PyMethodDescr_Type)
+        wrap(class, "__exit__", leave_block);
 }
 
 static void consider_cursor(PyObject *class) {
     struct database_package *package = wrap_executions(class);
-    PyObject *fetcher = method_of(class, FETCHALL);
+    PyObject *fetcher = python_class_attribute(class, "fetchall");
     if (!package || !fetcher || python_type(fetcher) != py.PyMethodDescr_Type)
         return;
     if ((package = package_of_method(fetcher))->dialect != SQLITE_DIALECT)
         return;
-    for (enum word word = FETCHONE; word <= FETCHALL; word++)
-        wrap(class, word, fetch);
+    wrap(class, "fetchone", fetch);
+    wrap(class, "fetchmany", fetch);
+    wrap(class, "fetchall", fetch);
     /* A subclass has a copy of the slot. */
     PyObject *base = python_field(fetcher, 0);
     void **slot = (void **)((char *)class + py.header_size) + ITERNEXT_FIELD;
-    if (*slot && py._PyType_Lookup(class, words[NEXT]) == py._PyType_Lookup(base, words[NEXT]))
+    if (*slot && python_class_attribute(class, "__next__") == python_class_attribute(base, "__next__"))
         methods_wrap_slot(slot, fetch, package);
 }
 
 void cursors_consider(PyObject *class) {
-    if (method_of(class, EXECUTE) && (method_of(class, FETCHONE) || method_of(class, FETCHALL)))
+    if (python_class_attribute(class, "execute") &&
+        (python_class_attribute(class, "fetchone") || python_class_attribute(class, "fetchall")))
         consider_cursor(class);
-    if (method_of(class, COMMIT) && method_of(class, CURSOR))
+    if (python_class_attribute(class, "commit") && python_class_attribute(class, "cursor"))
         consider_connection(class);
-    if (method_of(class, BIND_EXECUTE) && method_of(class, BIND_EXECUTE_MANY)) {
-        wrap(class, QUERY, execute);
-        wrap(class, EXECUTE, execute);
-        wrap(class, BIND_EXECUTE, execute);
-        wrap(class, BIND_EXECUTE_MANY, execute_many);
+    if (python_class_attribute(class, "bind_execute") && python_class_attribute(class, "bind_execute_many")) {
+        wrap(class, "query", execute);
+        wrap(class, "execute", execute);
+        wrap(class, "bind_execute", execute);
+        wrap(class, "bind_execute_many", execute_many);
     }
-}
-
-bool cursors_prepare(void) {
-    for (enum word word = 0; word < WORDS; word++)
-        if (!(words[word] = words[word] ?: py.Py_BuildValue("s", SPELLINGS[word])))
-            return false;
-    layers_prepare();
-    return true;
 }

@@ -3,7 +3,5 @@
 
 #include "runtimes/python/agent/api.h"
 
-/* Both need the GIL. */
-bool cursors_prepare(void);
-/* Wraps the class's methods, if it is a driver's. */
+/* Wraps the class's methods, if it is a driver's. Needs the GIL. */
 void cursors_consider(PyObject *class);
