@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from pex.records.reader import read_collection
 from tests.runtimes.native.toolchain import need
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -87,6 +88,20 @@ def test_a_framework_gives_its_routes(pex, framework):
     assert routes == {"/tags/{id}": 40, "/tags/all": 2, "/slow/{id}": 2, "/stream": 1}
     assert (found["(not found)"], len(found)) == (125 - 8, 4 + 8 + 1)
     assert [calls_in(outcome, f"/shop/{route}", "work") for route in ("slow/*", "stream")] == [2, 1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("framework", ["fastapi", "django"])
+def test_no_parameter_of_a_frameworks_is_stored(pex, framework):
+    outcome = pex.collect(sys.executable, PROGRAMS / "parameters.py", framework, definition="SERVICE")
+    assert counts(outcome) == {
+        "GET /tenants/{id}/users/{id}": 1,
+        "GET /shops/{id}/cart": 1,
+        "GET /invites/{path}": 1,
+        "(not found)": 1,
+    }
+    assert not [each for each in read_collection(outcome.collection).symbols if "hunter" in each.procedure]
+    assert b"hunter" not in outcome.collection.read_bytes()
 
 
 @pytest.mark.every_python

@@ -44,6 +44,7 @@ def routes(tmp_path_factory):
         "/s3/feed/i18n/2fa/added",
         "/notifications/subscriptions",
         "/товары",
+        "/API/user-list-view/sign-up-form/get-new-key",
     ],
 )
 def test_a_path_with_no_id_keeps_its_name(routes, path):
@@ -62,6 +63,11 @@ def test_a_path_with_no_id_keeps_its_name(routes, path):
         ("/users/ann.lee@example.com/mail", "/users/{id}/mail"),
         ("/users/ann%40example.com", "/users/{id}"),
         ("/hooks/sk_live_qWeRtYuIoP", "/hooks/{id}"),
+        ("/c/ABCD-EFGH-IJKL-MNOP", "/c/{id}"),
+        ("/c/abcd-efgh-ijkl-mnop", "/c/{id}"),
+        ("/c/AU1E-IO2A.pdf", "/c/{id}.pdf"),
+        ("/bookings/QAXEPO", "/bookings/{id}"),
+        ("/rooms/xkq-dwfa-hzj", "/rooms/{id}"),
         ("/search?password=hunter", "/search"),
         ("/cart;jsessionid=abc/pay", "/cart/pay"),
         ("/a\x1b[2J", "/{id}"),

@@ -73,6 +73,34 @@ static bool is_random(const char *word, const char *end) {
            (length >= 16 && capitals == length) || length > LONGEST_WORD + 4 * humps;
 }
 
+/* Where `.json` or the like begins, or the end. An address has no extension. */
+static const char *find_extension(const char *segment, const char *end) {
+    const char *at = end;
+    while (at > segment && is_letter(at[-1]) && !is_upper(at[-1]))
+        at--;
+    bool is_plain = find(segment, "@%=") >= end && find(segment, ".") == at - 1;
+    return is_plain && at < end && end - at <= LONGEST_EXTENSION ? at - 1 : end;
+}
+
+/* A code that people type: capitals, or groups of letters that are of one length or cannot be spoken. */
+static bool is_code(const char *segment, const char *end) {
+    size_t letters = 0, small = 0, vowels = 0, groups = 0, like_first = 0;
+    const char *group = segment;
+    for (const char *at = segment; at <= end; at++) {
+        if (at < end && (is_letter(*at) || is_digit(*at))) {
+            letters++;
+            small += is_letter(*at) && !is_upper(*at);
+            vowels += is_letter(*at) && is_among(*at | 0x20, "aeiouy");
+        } else if (at > group) {
+            groups++;
+            like_first += at - group >= 3 && at - group == find(segment, "-_.~/?#;") - segment;
+        }
+        group = at < end && (is_letter(*at) || is_digit(*at)) ? group : at + 1;
+    }
+    return (!small && letters >= 6) || (groups >= 3 && letters >= 9 && 5 * vowels <= letters) ||
+           (like_first == groups && groups >= 3 && letters >= 15);
+}
+
 static bool is_id(const char *segment, const char *end) {
     const char *word = segment;
     for (const char *at = segment; at <= end; at++) {
@@ -85,16 +113,7 @@ static bool is_id(const char *segment, const char *end) {
             return true;
         word = at + 1;
     }
-    return end - segment > LONGEST_SEGMENT;
-}
-
-/* Where `.json` or the like begins, or the end. An address has no extension. */
-static const char *find_extension(const char *segment, const char *end) {
-    const char *at = end;
-    while (at > segment && is_letter(at[-1]) && !is_upper(at[-1]))
-        at--;
-    bool is_plain = find(segment, "@%=") >= end && find(segment, ".") == at - 1;
-    return is_plain && at < end && end - at <= LONGEST_EXTENSION ? at - 1 : end;
+    return end - segment > LONGEST_SEGMENT || is_code(segment, find_extension(segment, end));
 }
 
 /* Up to `stop`, which is NULL or at a slash. */
@@ -222,5 +241,15 @@ bool route_widen(const char *name, size_t index, char wider[static ROUTE_SIZE]) 
     put(&writer, name, slash + 1);
     put(&writer, ID, NULL);
     put(&writer, find(slash + 1, "/"), NULL);
+    return true;
+}
+
+bool route_shorten(const char *name, char shorter[static ROUTE_SIZE]) {
+    const char *first = find(name, "/"), *second = *first ? find(first + 1, "/") : first;
+    if (!*second || !second[1])
+        return false;
+    struct writer writer = writer_for(shorter);
+    put(&writer, name, second + 1);
+    put(&writer, REST, NULL);
     return true;
 }

@@ -18,3 +18,5 @@ bool route_matches(const char *name, const char *text);
 
 /* Copies a name with the segment at this index as `{id}`. False if it has no such segment. */
 bool route_widen(const char *name, size_t index, char wider[static ROUTE_SIZE]);
+/* The name with `{path}` for all after its first segment. False if nothing follows that. */
+bool route_shorten(const char *name, char shorter[static ROUTE_SIZE]);

@@ -20,8 +20,18 @@ static void route_of_werkzeug(struct thread *thread, PyObject *match) {
 /* A mounted application has a route too, but no endpoint, and is left to name its own. */
 static void route_of_starlette(struct thread *thread, PyObject *scope) {
     PyObject *route = value_item(scope, "route");
-    if (value_attribute(route, "endpoint"))
-        web_route(thread, value_attribute(route, "path"));
+    if (!value_attribute(route, "endpoint"))
+        return;
+    PyObject *pattern = value_attribute(route, "path");
+    web_hide_parameters(thread, value_item(scope, "path_params"), pattern);
+    web_route(thread, pattern);
+}
+
+static void note_framework(struct thread *thread, const struct request *begun, const struct procedure *application) {
+    static const char *const FRAMEWORKS[] = {"django", "flask", "starlette", "fastapi"};
+    struct web *web = web_of(begun ?: requests_current(thread));
+    for (size_t i = 0; web && !web->is_in_framework && i < COUNT_OF(FRAMEWORKS); i++)
+        web->is_in_framework = !strcmp(application->text, FRAMEWORKS[i]);
 }
 
 static void body_of_werkzeug(struct thread *thread, const struct arguments *arguments) {
@@ -193,6 +203,8 @@ static bool enter_coroutine(struct thread *thread, struct step *step) {
     const struct web *web = request ? NULL : web_of(requests_current(thread));
     if (web && !web->is_routed && procedure->roles & SERVES)
         route_of_starlette(thread, web_find_scope(&arguments));
+    if (procedure->roles & SERVES)
+        note_framework(thread, request, procedure);
     if (web && procedure->roles & RESPONDS)
         web_note_status(thread, &arguments);
     if (procedure->is_request) {
@@ -219,6 +231,8 @@ bool observer_enter(struct thread *thread, struct step *step, enum cost_kind kin
         struct visit visit = arrive(thread);
         struct arguments arguments = value_arguments(step->key, step->identity);
         struct request *request = procedure->roles & SERVES ? begin_wsgi(thread, step, &arguments) : NULL;
+        if (procedure->roles & SERVES)
+            note_framework(thread, request, procedure);
         if (procedure->roles & RESPONDS)
             web_note_status(thread, &arguments);
         if (landmark->before)

@@ -199,20 +199,25 @@ struct procedure *route_table_routed(const char *folded, const char *route, stru
     return name;
 }
 
+static void show_plain(const struct path *path, const struct unrouted *unrouted) {
+    const struct procedure *shown = unrouted->vague ? name_for(unrouted->vague, 0) ?: table->other : path->name;
+    name_table_alias(path->name->id, shown->id, shown == path->name);
+}
+
 static void end_trial(struct path *path, const char *folded, const struct unrouted *unrouted) {
     if (unrouted->is_missing && path->verdict == ON_TRIAL) {
         path->verdict = MISSING;
         count_plain(folded, -1);
         table->missing_nodes += clamp(unrouted->new_nodes, 0, MOST_NODES_PER_MISS);
         table->overflow = table->not_found;
-        if (++table->missing > MISSING_SHOWN)
+        if (++table->missing > MISSING_SHOWN || unrouted->vague)
             name_table_alias(path->name->id, table->not_found->id, false);
     } else if (!unrouted->is_missing && (path->verdict == ON_TRIAL || path->verdict == MISSING)) {
         if (path->verdict == MISSING)
             count_plain(folded, 1);
         path->verdict = PLAIN;
         table->overflow = table->other;
-        name_table_alias(path->name->id, path->name->id, true);
+        show_plain(path, unrouted);
     }
 }
 
@@ -245,7 +250,7 @@ static struct procedure *settle(const char *folded, struct procedure *name, stru
     if (!hits || table->path_count == PATH_SLOTS / 2 || !add_path(path, folded, name_for(folded, TRIAL_LINE), PLAIN))
         return has_overflowed ? table->overflow = table->other : name;
     count_plain(folded, 1);
-    name_table_alias(path->name->id, path->name->id, true);
+    show_plain(path, unrouted);
     unrouted->earlier = name == table->not_found ? 0 : hits - 1;
     return path->name;
 }

@@ -16,9 +16,10 @@ struct procedure *route_table_guess(const char *folded);
 struct procedure *route_table_routed(const char *folded, const char *route, struct procedure *name);
 
 struct unrouted {
-    bool is_missing;  /* The status was 404. */
-    size_t new_nodes; /* What the request has added to the call tree. */
-    uint64_t earlier; /* Set to the number of earlier requests for the path that were counted under `name`. */
+    bool is_missing;   /* The status was 404. */
+    size_t new_nodes;  /* What the request has added to the call tree. */
+    uint64_t earlier;  /* Set to the number of earlier requests for the path that were counted under `name`. */
+    const char *vague; /* The name to show if the path itself must not be stored, or NULL. */
 };
 
 /* A request has ended with no route. Returns its name, which was `name`. */

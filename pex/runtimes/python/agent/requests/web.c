@@ -15,7 +15,9 @@ static void settle(struct thread *thread, struct request *request, const struct 
     const struct web *web = web_of(request);
     if (web->is_routed)
         return;
-    struct unrouted unrouted = {web->is_missing, thread->nodes - web->nodes_before, 0};
+    char vague[ROUTE_SIZE];
+    struct unrouted unrouted = {web->is_missing, thread->nodes - web->nodes_before, 0,
+                                web->is_in_framework && route_shorten(web->folded, vague) ? vague : NULL};
     request->procedure = route_table_unrouted(web->folded, request->procedure, &unrouted);
     if (unrouted.earlier && frame->node->calls > unrouted.earlier)
         requests_move_calls(thread, frame, request->procedure, unrouted.earlier);
@@ -158,6 +160,33 @@ struct frame *web_frame(const struct thread *thread, const struct request *reque
         if (frame->mark == request)
             return frame;
     return NULL;
+}
+
+/* Overwrites the value with digits: where it is a whole segment, or else wherever it stands. */
+static void hide(char *path, const char *value) {
+    size_t size = strlen(value);
+    char *whole = strstr(path, value);
+    while (whole && !(whole > path && whole[-1] == '/' && (!whole[size] || whole[size] == '/')))
+        whole = strstr(whole + 1, value);
+    for (char *at = whole ?: strstr(path, value); at; at = whole ? NULL : strstr(at + size, value))
+        for (size_t i = 0; i < size; i++)
+            at[i] = at[i] == '/' ? '/' : '0';
+}
+
+void web_hide_parameters(struct thread *thread, PyObject *parameters, PyObject *pattern) {
+    struct web *web = web_of(requests_current(thread));
+    PyObject *key, *value;
+    for (ssize_t at = 0; web && value_is(parameters, A_DICT) && py.PyDict_Next(parameters, &at, &key, &value);) {
+        char text[2 * ROUTE_SIZE], name[64] = "{";
+        python_copy_text(value_is(pattern, A_STR) ? pattern : NULL, text, sizeof text);
+        python_copy_text(value_is(key, A_STR) ? key : NULL, name + 1, sizeof name - 1);
+        const char *own = strstr(text, name);
+        if (own && strchr(":}", own[strlen(name)]))
+            continue;
+        python_copy_text(value_is(value, A_STR) ? value : NULL, text, sizeof text);
+        if (*text)
+            hide(web->path, text);
+    }
 }
 
 void web_route(struct thread *thread, PyObject *pattern) {

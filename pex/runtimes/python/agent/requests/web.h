@@ -16,7 +16,8 @@ struct web_call {
 struct web {
     struct web_call call;
     bool is_routed, is_missing;
-    bool has_whole_body; /* The framework has said that its response is not streamed. */
+    bool is_in_framework; /* It has reached one that has routes, so its path may hold their parameters. */
+    bool has_whole_body;  /* The framework has said that its response is not streamed. */
     size_t nodes_before;
     /* For a WSGI request whose application has returned: see bodies.c. */
     const void *body, *last_frame;
@@ -40,6 +41,8 @@ struct request *web_begin_asgi(struct thread *thread, struct web_call call, PyOb
 
 /* For the request in progress, if it has no route yet. A pattern that is no string is ignored. */
 void web_route(struct thread *thread, PyObject *pattern);
+/* Takes out of the path the values in this dict that the pattern does not name: those of a mount's or a prefix's. */
+void web_hide_parameters(struct thread *thread, PyObject *parameters, PyObject *pattern);
 void web_note_status(struct thread *thread, const struct arguments *arguments);
 
 /* The frame of a WSGI request, if it is on this thread's stack. */
