@@ -16,6 +16,11 @@ _STANDARD_LIBRARY = re.compile(r"^<frozen |/lib(64)?/python3[\d.]*t?/")
 VERSIONS = [(3, minor) for minor in range(11, 16)]
 """Those that `offsets.h` has."""
 
+_LOCK_WRAPPERS = (
+    *("threading", "queue", "contextlib", "logging", "concurrent.futures._base"),
+    *("multiprocessing.synchronize", "multiprocessing.queues", "gevent._threading"),
+)
+
 
 class PythonLanguage(Language):
     title = "Python"
@@ -94,7 +99,7 @@ class PythonLanguage(Language):
         return module == "runpy"
 
     def is_lock_wrapper(self, symbol: Symbol) -> bool:
-        return symbol.module in ("threading", "queue", "contextlib", "logging", "concurrent.futures._base")
+        return symbol.module in _LOCK_WRAPPERS
 
     def unchecked(self, counted: Sequence[Symbol], skipped: Sequence[Symbol]) -> Iterator[str]:
         kinds = {symbol.kind for symbol in counted}

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -93,6 +94,8 @@ def test_python_locks(pex, python):
     expected = {
         f"ledger (contends.py:{line_of('ledger =')})": (False, "pay", "audit"),
         f"Till.guard (contends.py:{line_of('self.guard =')})": (False, "Till.count", "Till.outer_turn"),
+        f"Till.seats (contends.py:{line_of('self.seats =')})": (False, "sit", "occupy"),
+        f"shared (contends.py:{line_of('shared =')})": (False, "read_shared", "write_shared"),
         f"made at contends.py:{line_of('hand_over(threading')}": (False, "take", "hand_over"),
         f"orders (contends.py:{line_of('orders, simple')})": (True, "idle", None),
         f"simple (contends.py:{line_of('orders, simple')})": (True, "idle", None),
@@ -100,6 +103,13 @@ def test_python_locks(pex, python):
     assert {name: (row["idle"], *parties(row)) for name, row in rows.items() if name in expected} == expected
     assert all(rows[name]["held_us"] > 39_000 for name, (is_idle, *_) in expected.items() if not is_idle)
     assert (rows["GIL"]["idle"], rows["GIL"]["holder"]) == (False, "compute")
+
+
+@pytest.mark.slow
+def test_a_pool_of_gevents_that_waits_for_work_is_idle(pex):
+    script = "import gevent, time\nfor _ in range(2): gevent.get_hub().threadpool.apply(int); time.sleep(0.2)"
+    rows = locks(pex, pex.collect(sys.executable, "-c", script, definition="LOCKTRACE").collection)
+    assert max((row for row in rows.values() if row["object"] != "GIL"), key=lambda row: row["duration_us"])["idle"]
 
 
 @pytest.mark.every_python

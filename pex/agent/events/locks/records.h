@@ -19,6 +19,7 @@ struct lock_record {
     bool is_named;     /* `name` has been looked for. It is empty if there is none. */
     uint32_t made_at_line;
     const struct procedure *made_in;
+    const void *stands_for; /* The lock whose waiter is woken by a release of this one, or NULL. */
     char name[LOCK_NAME_SIZE];
 };
 

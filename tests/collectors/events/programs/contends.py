@@ -1,5 +1,6 @@
 """Threads wait for locks that another holds. With an argument, two threads deadlock, and a third waits for a line."""
 
+import multiprocessing
 import os
 import queue
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 ledger = threading.Lock()
 orders, simple = queue.Queue(), queue.SimpleQueue()
+shared = multiprocessing.Lock()
 left, right = threading.Lock(), threading.RLock()
 
 
@@ -37,6 +39,7 @@ def audit():
 class Till:
     def __init__(self):
         self.guard = threading.Condition()
+        self.seats = threading.Semaphore()
 
     def count(self):
         with self.guard:
@@ -49,6 +52,26 @@ class Till:
     def outer_turn(self):
         with self.guard:
             return self.inner_turn()
+
+
+def sit(till):
+    with till.seats:
+        pass
+
+
+def occupy(till):
+    with till.seats:
+        return blocked(sit, till)
+
+
+def read_shared():
+    with shared:
+        pass
+
+
+def write_shared():
+    with shared:
+        return blocked(read_shared)
 
 
 def hand_over(lock):
@@ -82,6 +105,8 @@ def contend():
     idlers, until = [blocked(idle, orders), blocked(idle, simple)], []
     audit().join()
     Till().outer_turn().join()
+    occupy(Till()).join()
+    write_shared().join()
     hand_over(threading.Lock()).join()
     threading.Thread(target=wake_often, args=[until]).start()
     compute(until)

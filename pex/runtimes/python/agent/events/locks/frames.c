@@ -101,17 +101,27 @@ static bool is_named(const struct frame_walk *walk, const char *name) {
 }
 
 bool frame_is_of_locks(const struct frame_walk *walk) {
-    return is_in(walk, "threading") || is_in(walk, "queue");
+    return is_in(walk, "threading") || is_in(walk, "queue") || is_in(walk, "multiprocessing.synchronize") ||
+           is_in(walk, "multiprocessing.context") || is_in(walk, "multiprocessing.queues");
 }
 
 /* A semaphore is built on a condition, and yet its waiters want their turn. A thread with no frames waits to start. */
 bool frames_are_idle(struct frame_walk walk) {
     if (!frames_step(&walk))
         return true;
+    while (is_in(&walk, "gevent._threading")) /* Its pool of threads has a condition of its own. */
+        if (!strcmp(procedure_part(walk.procedure, PROCEDURE_NAME), "_Condition.wait"))
+            return true;
+        else if (!frames_step(&walk))
+            return false;
     if (is_named(&walk, "Condition.wait"))
         return !(frames_step(&walk) && is_named(&walk, "Semaphore.acquire"));
     return is_named(&walk, "Thread.join") || is_named(&walk, "Thread._wait_for_tstate_lock") ||
            is_named(&walk, "_shutdown");
+}
+
+static bool is_instance(PyObject *object) {
+    return object && (uintptr_t)python_field(python_type(object), TYPE_FLAGS_FIELD) & HAS_MANAGED_DICT;
 }
 
 /* The first argument of a method, if it is an ordinary instance. */
@@ -119,7 +129,7 @@ static PyObject *self_of(const struct frame_walk *walk) {
     bool is_method = strchr(procedure_part(walk->procedure, PROCEDURE_NAME), '.') &&
                      python_number((PyObject *)walk->frame.code, "co_argcount") > 0;
     PyObject *self = is_method ? frame_slot(walk, 0) : NULL;
-    return self && (uintptr_t)python_field(python_type(self), TYPE_FLAGS_FIELD) & HAS_MANAGED_DICT ? self : NULL;
+    return is_instance(self) ? self : NULL;
 }
 
 static bool read_with_care(uint64_t address, void *buffer, size_t size) {
@@ -133,26 +143,45 @@ static bool has_attribute(PyObject *instance, const char *name, PyObject *value)
     return python_instance_attribute(&careful, (uintptr_t)instance, name) == (uintptr_t)value;
 }
 
-/* Looks among the attributes of `self` that the frame's code mentions, and then among its module's variables. */
-static void find_variable(const struct frame_walk *walk, PyObject *object, char name[static LOCK_NAME_SIZE]) {
-    PyObject *self = self_of(walk), *key, *value;
-    PyObject *names = self ? python_attribute((PyObject *)walk->frame.code, "co_names") : NULL;
-    for (ssize_t at = 0; names && !*name && at < (ssize_t)python_field(names, 0); at++) {
+/* `names` are those that the frame's code mentions. `owner` may be any object, or NULL. */
+static void find_attribute(PyObject *owner, PyObject *names, PyObject *object, char name[static LOCK_NAME_SIZE]) {
+    for (ssize_t at = 0; is_instance(owner) && !*name && at < (ssize_t)python_field(names, 0); at++) {
         char attribute[LOCK_NAME_SIZE / 2];
         python_copy_text(py.PyTuple_GetItem(names, at), attribute, sizeof attribute);
-        if (has_attribute(self, attribute, object))
-            snprintf(name, LOCK_NAME_SIZE, "%.38s.%s", python_type_name(python_type(self)), attribute);
+        if (has_attribute(owner, attribute, object))
+            snprintf(name, LOCK_NAME_SIZE, "%.38s.%s", python_type_name(python_type(owner)), attribute);
     }
-    py.Py_DecRef(names);
-    for (ssize_t at = 0; !*name && py.PyDict_Next((PyObject *)walk->frame.globals, &at, &key, &value);)
+}
+
+/* Looks among the attributes of `self`, and then among the module's variables. A lock that is contended is worth a look
+ * at the attributes of the frame's other variables too. */
+static void find_variable(const struct frame_walk *walk, PyObject *object, bool is_idle,
+                          char name[static LOCK_NAME_SIZE]) {
+    enum { MOST_VARIABLES = 16, MOST_NAMES = 64 };
+    PyObject *code = (PyObject *)walk->frame.code, *globals = (PyObject *)walk->frame.globals, *key, *value;
+    PyObject *names = python_attribute(code, "co_names");
+    if (!names)
+        return;
+    find_attribute(self_of(walk), names, object, name);
+    for (ssize_t at = 0; !*name && py.PyDict_Next(globals, &at, &key, &value);)
         if (value == object)
             python_copy_text(key, name, LOCK_NAME_SIZE);
+    ssize_t count = (ssize_t)python_field(names, 0);
+    if (!is_idle && count <= MOST_NAMES) {
+        for (long slot = clamp(python_number(code, "co_nlocals"), 0, MOST_VARIABLES); slot--;)
+            find_attribute(frame_slot(walk, slot), names, object, name);
+        for (ssize_t at = 0; at < count; at++)
+            find_attribute(py.PyDict_GetItem(globals, py.PyTuple_GetItem(names, at)), names, object, name);
+    }
+    py.Py_DecRef(names);
 }
 
 /* A lock inside a queue, a condition or an event goes by the name of that. With no GIL, a module's variables may
  * change while they are read. */
-static void name_lock(struct frame_walk walk, PyObject *object, struct lock_record *record) {
+void frames_name_lock(struct frame_walk walk, PyObject *object, struct lock_record *record, bool is_idle) {
     enum { FRAMES_SEARCHED = 3 };
+    if (record->is_named)
+        return;
     uint64_t began = ticks();
     struct python_aside aside = python_step_aside();
     char name[LOCK_NAME_SIZE] = "";
@@ -160,7 +189,7 @@ static void name_lock(struct frame_walk walk, PyObject *object, struct lock_reco
         if (!searched && frame_is_of_locks(&walk)) {
             object = self_of(&walk) ?: object;
         } else {
-            find_variable(&walk, object, name);
+            find_variable(&walk, object, is_idle, name);
             searched++;
         }
     lock_name_set(record, name);
@@ -173,11 +202,11 @@ struct lock_wait frames_wait_for(struct frame_walk walk, PyObject *lock, bool is
     struct lock_wait wait = {EVENT_WAIT, "python lock", lock, .is_idle = is_idle || frames_are_idle(walk)};
     struct frame_walk top = walk;
     PyObject *condition = frames_step(&top) && is_named(&top, "Condition.wait") ? frame_slot(&top, 0) : NULL;
-    if (condition && (uintptr_t)python_field(python_type(condition), TYPE_FLAGS_FIELD) & HAS_MANAGED_DICT)
+    if (is_instance(condition))
         wait.address = (void *)python_instance_attribute(&lock_reader, (uintptr_t)condition, "_lock") ?: lock;
-    wait.held_at = wait.is_idle || condition ? NULL : lock;
-    struct lock_record *record = lock_record_of(wait.address);
-    if (!record->is_named)
-        name_lock(walk, lock, record);
+    wait.held_at = wait.is_idle ? NULL : condition ? semaphore_turns(wait.address) : lock;
+    if (condition && wait.held_at)
+        lock_record_of(lock)->stands_for = wait.address;
+    frames_name_lock(walk, lock, lock_record_of(wait.address), wait.is_idle);
     return wait;
 }

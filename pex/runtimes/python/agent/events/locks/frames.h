@@ -31,5 +31,13 @@ bool frame_is_of_locks(const struct frame_walk *walk);
 /* Whether a thread with these frames waits for news, as on a condition or in a join, and not for its turn. */
 bool frames_are_idle(struct frame_walk walk);
 
+/* Gives the record the name under which these frames know the object, unless it has one. Needs the GIL. */
+void frames_name_lock(struct frame_walk walk, PyObject *object, struct lock_record *record, bool is_idle);
+
+/* A `threading.Semaphore` goes by the address of its inner lock. Its turns are followed apart from that lock's. */
+HOT const void *semaphore_turns(const void *inner_lock) {
+    return (const char *)inner_lock + 1;
+}
+
 /* The wait of a thread with these frames for the object, which gets its name if it has none yet. Needs the GIL. */
 struct lock_wait frames_wait_for(struct frame_walk walk, PyObject *lock, bool is_idle);

@@ -1,6 +1,7 @@
 /* Standing in for the methods of Python's locks, below anything that Python code can see. */
 #include "runtimes/python/agent/events/locks/methods.h"
 
+#include <semaphore.h>
 #include <string.h>
 
 #include "agent/events/io/operation.h"
@@ -11,7 +12,7 @@ enum { TYPE_METHODS_FIELD = 27, TYPE_ALLOC_FIELD = 36, OWNER_FIELD = 1, COUNT_FI
 
 PER_THREAD struct lock_wait intended_wait;
 
-static PyObject *lock_type, *rlock_type, *queue_type, *truth;
+static PyObject *lock_type, *rlock_type, *queue_type, *semlock_type, *truth;
 static PyObject *(*real_alloc)(PyObject *type, ssize_t items);
 
 bool is_python_lock(const PyObject *object) {
@@ -61,9 +62,11 @@ static PyObject *acquire(any_method *real, ARGUMENTS) {
 }
 
 static PyObject *release_wholly(any_method *real, ARGUMENTS) {
-    uint64_t held = holder_releases(self);
+    const struct lock_record *record = holders_are_followed() ? lock_record_find(self) : NULL;
+    const void *semaphore = record ? record->stands_for : NULL;
+    uint64_t held = holder_releases(semaphore ? semaphore_turns(semaphore) : self);
     PyObject *result = real(self, a, b, c, d);
-    holder_released("python lock", self, held);
+    holder_released("python lock", semaphore ?: self, held);
     return result;
 }
 
@@ -78,14 +81,57 @@ static PyObject *get(any_method *real, ARGUMENTS) {
     return call_intending(frames_wait_for(frames_of_own_thread(), self, true), real, self, a, b, c, d);
 }
 
+/* The start of a `SemLock`, which is inside each lock of multiprocessing's. It goes by its semaphore's address. */
+struct semlock {
+    sem_t *semaphore;
+    unsigned long owner;
+    int count, most, is_plain;
+};
+
+static const struct semlock *semlock_of(const PyObject *object) {
+    return (const void *)((const char *)object + py.header_size);
+}
+
+static bool is_semlock_held_again(const struct semlock *lock) {
+    return !lock->is_plain && lock->count > 1;
+}
+
+static PyObject *acquire_semlock(any_method *real, ARGUMENTS) {
+    const struct semlock *lock = semlock_of(self);
+    if (!holders_are_followed() || !lock->semaphore)
+        return real(self, a, b, c, d);
+    struct lock_record *record = lock_record_of(lock->semaphore), *made = lock_record_find(self);
+    if (made && made->made_in && !made->stands_for) { /* An earlier semaphore may have had the address. */
+        made->stands_for = lock->semaphore;
+        lock_record_renew(lock->semaphore, made->made_in, made->made_at_line);
+    }
+    int value;
+    if (trace_wants(BIT(EVENT_WAIT)) && !record->is_named && !sem_getvalue(lock->semaphore, &value) && !value)
+        frames_name_lock(frames_of_own_thread(), self, record, false);
+    struct lock_wait wait = {EVENT_WAIT, "semaphore", lock->semaphore, .held_at = lock->semaphore};
+    return call_intending(wait, real, self, a, b, c, d);
+}
+
+static PyObject *release_semlock(any_method *real, ARGUMENTS) {
+    const struct semlock *lock = semlock_of(self);
+    uint64_t held = lock->semaphore && !is_semlock_held_again(lock) ? holder_releases(lock->semaphore) : 0;
+    PyObject *result = real(self, a, b, c, d);
+    holder_released("semaphore", lock->semaphore, held);
+    return result;
+}
+
 #define EACH_METHOD(X)                                                                                                 \
     X(lock_type, acquire, acquire)                                                                                     \
     X(lock_type, acquire_lock, acquire)                                                                                \
     X(lock_type, __enter__, acquire)                                                                                   \
     X(lock_type, release, release)                                                                                     \
-    X(lock_type, release_lock, release) X(lock_type, __exit__, release) X(rlock_type, acquire, acquire)                \
-        X(rlock_type, _acquire_restore, acquire) X(rlock_type, __enter__, acquire) X(rlock_type, release, release)     \
-            X(rlock_type, _release_save, release_wholly) X(rlock_type, __exit__, release) X(queue_type, get, get)
+    X(lock_type, release_lock, release)                                                                                \
+    X(lock_type, __exit__, release)                                                                                    \
+    X(rlock_type, acquire, acquire)                                                                                    \
+    X(rlock_type, _acquire_restore, acquire) X(rlock_type, __enter__, acquire) X(rlock_type, release, release)         \
+        X(rlock_type, _release_save, release_wholly) X(rlock_type, __exit__, release) X(queue_type, get, get)          \
+            X(semlock_type, acquire, acquire_semlock) X(semlock_type, __enter__, acquire_semlock)                      \
+                X(semlock_type, release, release_semlock) X(semlock_type, __exit__, release_semlock)
 
 #define DEFINE(type, name, action)                                                                                     \
     static any_method *real_##type##_##name;                                                                           \
@@ -129,28 +175,37 @@ static void trace_type(PyObject **type, const char *module, const char *name) {
         replace_methods(*type, true);
 }
 
-/* Starting a thread makes locks, so `SimpleQueue` is found before any thread can wait on one. */
+static void trace_later_types(void) {
+    trace_type(&queue_type, "_queue", "SimpleQueue");
+    trace_type(&semlock_type, "_multiprocessing", "SemLock");
+}
+
+/* Importing a module and starting a thread make locks, so the later types are found before a thread waits on one. */
 static PyObject *traced_alloc(PyObject *type, ssize_t items) {
     PyObject *lock = real_alloc(type, items);
     if (!lock || !holders_are_followed())
         return lock;
     struct frame_walk walk = frames_of_own_thread();
     bool has_frame = frames_step(&walk), is_inside = has_frame && frame_is_of_locks(&walk);
+    bool is_importing = has_frame && strstr(procedure_part(walk.procedure, PROCEDURE_NAME), "_ModuleLock.");
     bool is_for_one_wait = is_inside && frames_are_idle(frames_of_own_thread());
-    while (is_inside && !is_for_one_wait && (has_frame = frames_step(&walk)) && frame_is_of_locks(&walk))
+    /* From 3.13 a call of a class may have a frame of the interpreter's own, which has no procedure. */
+    while (is_inside && !is_for_one_wait && (has_frame = frames_step(&walk)) &&
+           (frame_is_of_locks(&walk) || walk.procedure == &no_procedure))
         continue;
     uint32_t line = has_frame && !is_for_one_wait && walk.procedure->text_size ? frame_line(&walk) : 0;
     lock_record_renew(lock, line ? walk.procedure : NULL, line);
-    if (!queue_type && is_inside && !is_for_one_wait) {
+    if ((!queue_type && is_inside && !is_for_one_wait) ||
+        (!semlock_type && !is_for_one_wait && (is_inside || is_importing))) {
         struct python_aside aside = python_step_aside();
-        trace_type(&queue_type, "_queue", "SimpleQueue");
+        trace_later_types();
         python_step_back(aside);
     }
     return lock;
 }
 
 void python_locks_trace(bool is_on) {
-    PyObject **const types[] = {&lock_type, &rlock_type, &queue_type};
+    PyObject **const types[] = {&lock_type, &rlock_type, &queue_type, &semlock_type};
     for (size_t at = 0; !is_on && at < COUNT_OF(types); at++)
         replace_methods(*types[at], false);
     if (!is_on || !(trace_kinds & (LOCK_KINDS | NETWORK_KINDS)) || !frames_prepare() ||
@@ -161,5 +216,5 @@ void python_locks_trace(bool is_on) {
         replace_methods(*types[at], true);
     trace_type(&lock_type, "_thread", "LockType");
     trace_type(&rlock_type, "_thread", "RLock");
-    trace_type(&queue_type, "_queue", "SimpleQueue");
+    trace_later_types();
 }
