@@ -20,7 +20,10 @@ _NARROWEST_NAME = 24
 
 def as_data(comparison: Comparison, top: int | None) -> Table:
     new, subjects = comparison.new, _subjects(comparison)
-    names = [*_NAMES, *(name for name in ("object", "svc", "statement", "job", "host") if name in subjects)]
+    names = [
+        *_NAMES,
+        *(name for name in ("object", "svc", "statement", "request", "cause", "job", "host") if name in subjects),
+    ]
 
     def row(change: Change) -> list[object]:
         was = change.pair.base[0] if change.pair.base else {}
@@ -75,7 +78,7 @@ def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
             f"{side} {prose_of(run.collection).headline(run.collection)}"
             for side, run in (("Base", base), ("New", new))
         ),
-        f"Total {_amount(total.base, unit)} → {_amount(total.new, unit)}"
+        f"{'Highest' if new.is_of_one_call else 'Total'} {_amount(total.base, unit)} → {_amount(total.new, unit)}"
         + (f" ({_percent(total)}{', within noise' * total.is_noise})" if total.amount and total.base else ""),
     ]
     notes = [f"No {noun} changed."] * (not changed)
@@ -121,12 +124,13 @@ def _rise(change: Change) -> str:
 
 
 def _subjects(comparison: Comparison) -> tuple[str, ...]:
-    return tuple(name for name in comparison.new.report.listing.subjects if name != "source")
+    subjects = (*comparison.new.report.listing.subjects, *["cause"] * (comparison.new.type == "waits"))
+    return tuple(name for name in subjects if name != "source")
 
 
 def _label(comparison: Comparison, change: Change, subject: str) -> Label:
     row, run = change.pair.shown, comparison.new if change.pair.new else comparison.base
-    if subject in ("job", "host", "svc"):
+    if subject in ("job", "host", "svc", "cause"):
         return Label(printable(row[subject] or "(merged jobs)"))
     return prose_of(run.collection).label({**row, "unfinished": 0, "address": None}, subject)
 

@@ -18,6 +18,7 @@ TINY_PERCENT, TINY_WITH_MORE_CALLS = 5, 2
 """A rise below this share of the total never fails: one stall can add a few percent to a row, but no calls."""
 _WAIT_OF_NOTE = 0.2
 _BUSY = 0.5
+_MOST_STEADYING = 50
 _NOTABLY_FASTER = 0.9
 _COARSE_PERCENT = 25
 """A pass comes with a warning where noise would explain so large a rise in the total."""
@@ -117,27 +118,31 @@ def compare(base: Collection, new: Collection, query: Query, asked: str | None, 
         expected = round(noise.expected(old, pair.base), 3) if floor else old
         allowance = noise.allowance(pair, expected, now, old / whole if whole else 1) if floor else 0
         usual = TINY_WITH_MORE_CALLS if calls_rise(pair) > SAME_CALLS else TINY_PERCENT
-        tiny = expected_whole * (usual * bool(floor) if gate.min_percent is None else gate.min_percent) / 100
+        usual *= bool(floor) and not after.is_of_one_call
+        tiny = expected_whole * (usual if gate.min_percent is None else gate.min_percent) / 100
         rise, limit = now - expected, gate.fail_over
         is_over = limit is not None and rise * 100 > limit * expected
-        counts = rise > allowance and rise >= max(tiny, floor)
+        counts = rise > allowance and rise >= max(tiny, floor / _calls_behind(after, pair))
         explained = round(expected - old + allowance, 3) if floor else None
         return Change(pair, old, now, expected, explained, can_fail and is_over and counts)
 
     def figure(rows: list[Row], factor: float) -> float:
-        return round(column_sum(rows, metric) * factor, 3)
+        whole = max((row[metric] for row in rows), default=0) if after.is_of_one_call else column_sum(rows, metric)
+        return round(whole * factor, 3)
 
     changes = [judged(p, figure(p.base, scale), figure(p.new, 1), can_fail=bool(p.base)) for p in pairs]
     changes.sort(key=lambda change: (not change.failed, -abs(change.amount), change.status == "same", -change.new))
-    total = judged(Pair(before.rows, after.rows), whole, round(_total(after, query), 3), can_fail=True)
+    total = judged(
+        Pair(before.rows, after.rows), whole, round(_total(after, query), 3), can_fail=not after.is_of_one_call
+    )
     speed = noise.speed.ratio if noise.speed and floor else 1
     found_defects = defects(before, after)
     least = TINY_PERCENT * bool(floor) if gate.min_percent is None else gate.min_percent
-    if gate.fail_over is not None and floor and not total.failed:
+    if gate.fail_over is not None and floor and not (total.failed or after.is_of_one_call):
         total, more = _by_calls(total, pairs, noise, max(gate.fail_over, least))
         found_defects += more
     warnings = _warnings(before, after, noise) + (_about_speed(before, after, noise, total) if floor else [])
-    if gate.fail_over is not None and not query.match:
+    if gate.fail_over is not None and not (query.match or query.requests):
         found_defects += unattributed_defects(before, after, noise if floor else None, max(gate.fail_over, least))
     found = Comparison(before, after, gate, total, changes, speed, found_defects, warnings)
     if gate.fail_over is not None:
@@ -149,6 +154,14 @@ def compare(base: Collection, new: Collection, query: Query, asked: str | None, 
         return compare(base, new, query, "elapsed", gate)
     found.warnings.append("The new run waited longer, which CPU time does not show. Try --metric elapsed.")
     return found
+
+
+def _calls_behind(run: Run, pair: Pair) -> float:
+    """Over how many calls a figure spreads one stall. A mean or a median is so much steadier than a single time."""
+    is_typical = run.metric.startswith(("mean_", "p50_"))
+    return (
+        max(1, min(column_sum(pair.base, "calls"), column_sum(pair.new, "calls"), _MOST_STEADYING)) if is_typical else 1
+    )
 
 
 def _by_calls(total: Change, pairs: list[Pair], noise: Noise, percent: float) -> tuple[Change, list[str]]:

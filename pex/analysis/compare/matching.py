@@ -135,8 +135,10 @@ def _procedure(row: Row) -> str:
 
 
 def _action(row: Row) -> str | None:
-    """The system call or the SQL statement that the row's code made."""
-    return row.get("svc") or row.get("statement")
+    """The row's system call, SQL statement, request or cause of waiting."""
+    return (
+        row.get("svc") or row.get("statement") or row.get("request") or ("wait_us" in row and row.get("cause")) or None
+    )
 
 
 def _is_stripped(row: Row) -> bool:

@@ -14,11 +14,12 @@ from pex.analysis.stacks.margins import DEVIATIONS, MARGIN_OF
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
-from pex.model.metrics import Metric, Unit, declared
+from pex.model.metrics import Metric, Time, Unit, declared
 
-TYPES = ("stats", "profile", "svc", "sql", "task", *SUMMARIES)
+TYPES = ("stats", "profile", "svc", "sql", "requests", "waits", "task", *SUMMARIES)
 GROUPINGS = ("program", "module", "class", "procedure", "job", "host", "file", "peer", "database", *PLATFORM_LEVELS)
 _DEFAULT_METRICS = {"stats": "cpu", "heap": "bytes"}
+_OF_ONE_CALL = ("p50_us", "p99_us", "max_us", "mean_", "repeats")
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,17 @@ class Run:
 
     @cached_property
     def declared(self) -> Metric:
-        """A column that only its report declares has just its unit."""
+        """A column that only its report declares has little more than its unit."""
         column = self.metric.removeprefix(self.prefix)
+        time = Time.ELAPSED if column == "latency_us" else Time.NONE
         return {each.column: each for each in declared()}.get(column) or Metric(
-            column, self.field.unit or Unit.COUNT, ""
+            column, self.field.unit or Unit.COUNT, "", is_peak=self.is_of_one_call, time=time
         )
+
+    @property
+    def is_of_one_call(self) -> bool:
+        """Whether the figures are those of a single call or request, so that rows have no sum."""
+        return self.metric.startswith(_OF_ONE_CALL)
 
 
 def column_sum(rows: list[Row], column: str) -> float:
@@ -66,6 +73,8 @@ def read_runs(base: Collection, new: Collection, asked: Query, metric: str | Non
             f"{base.name} ({base.definition}) and {new.name} ({new.definition}) did not measure the same things. "
             "Collect both with one definition, or compare their jobs with --type task."
         )
+    if not asked.type and str(metric).endswith("sql_calls"):
+        types = ["requests"]
     if metric == "count" and "svc" in types:  # In other reports, `count` is another word for samples.
         types = ["svc"]
     refusals = []

@@ -24,6 +24,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.metrics import CALL_COUNTS, ELAPSED, ERROR_METRICS, WAIT_CAUSES
 
+_NO_LATENCY = "only the timed calls of a single procedure have a latency, and no row here has one"
 _NOT_MEASURED = "the collection does not have it. Collect again"
 _NOT_IN_WINDOW = "a window has only calls and elapsed time. Leave out --from and --to"
 
@@ -108,6 +109,11 @@ def _listing(calls: StackSelection, rows: Grouped, *, other_time: bool) -> Listi
         landmarks=rows.landmarks,
         unlisted=rows.unlisted,
         unmeasured={name: _NOT_MEASURED for name in figures.BREAKDOWN if len(rows.code) and fields[name].total is None}
+        | {
+            name: _NO_LATENCY
+            for name in PERCENTILES
+            if len(rows.code) and name in fields and not np.any(fields[name].known)
+        }
         | {name: "the collection has no margins" for name in margins if fields[name].total is None}
         | {name: _NOT_IN_WINDOW for name in (*figures.INLINE, *figures.CUMULATIVE) if window and "elapsed" not in name},
         urgent=None if collection.intact else fields["unfinished"].values > 0,
