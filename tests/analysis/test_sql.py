@@ -7,6 +7,7 @@ import pytest
 from pex.analysis.compare.comparison import Gate, compare
 from pex.analysis.merge.collections import merge
 from pex.analysis.query.query import Query
+from pex.analysis.services.sql import repeated_statements
 from pex.model.columns import NONE
 from pex.model.errors import PexError
 from pex.model.sql import Executions
@@ -79,6 +80,20 @@ def test_a_repeated_statement_is_pointed_out(pex):
     assert "SELECT … FROM item WHERE item.id = ?" in text
     question = "select sum(calls) from sql_statements where procedure = 'order'"
     assert pex.in_process("query", "many.pex", question, "--format", "csv").split()[-1] == "102"
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_named"),
+    [
+        ("COMMIT", False),
+        ("SELECT ?", False),
+        ("SELECT pg_advisory_unlock_all(); CLOSE ALL; UNLISTEN *; RESET ALL", False),
+        ("BEGIN; SELECT ? FROM t", True),
+    ],
+)
+def test_what_a_driver_sends_around_each_query_is_not_pointed_out(statement, is_named):
+    repeated = Executions(statement, ORDERS, ORDER, 0, 100, 0, MS, MS, 25)
+    assert bool(repeated_statements(shop(), [repeated])) == is_named
 
 
 def test_merging_adds_up_and_keeps_the_peaks():

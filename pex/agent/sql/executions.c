@@ -110,6 +110,16 @@ static struct statement_record *record_of(const struct execution *execution) {
     return execution->cell && execution->area_number == area_number ? at_cell(execution->cell) : NULL;
 }
 
+void execution_add_calls(struct execution *execution, uint32_t calls) {
+    struct statement_record *record = record_of(execution);
+    if (!record)
+        return;
+    __atomic_add_fetch(&record->calls, calls, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&record->unfinished, calls, __ATOMIC_RELAXED);
+    execution->calls += calls;
+    execution->unfinished += calls;
+}
+
 static void raise_to(int64_t *peak, int64_t value) {
     for (int64_t seen = *peak; seen < value;)
         if (__atomic_compare_exchange_n(peak, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))

@@ -35,6 +35,8 @@ HOT int64_t sql_overhead(void) {
 
 /* Counts the calls, and begins a stretch. With no calls, the time is added to that of the statement's others. */
 struct execution execution_begin(const struct sql_visit *visit, struct procedure *statement, uint32_t calls);
+/* Adds calls before the first stretch has ended. */
+void execution_add_calls(struct execution *execution, uint32_t calls);
 /* Ends a stretch at a time by `sql_clock`. To begin another, set `since`. */
 void execution_pause(struct execution *execution, uint64_t at);
 /* These two bracket a stretch in which the thread does the work itself, so that the hooks' cost is no part of it. They

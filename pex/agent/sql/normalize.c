@@ -247,10 +247,31 @@ static bool has_digit(struct token token) {
     return token.size;
 }
 
+/* SQLite takes a name for a string where it is a column's default, a file to attach, or an error's message. */
+static bool is_bare_string(const struct writer *writer, const struct item *item) {
+    const struct clause *in = &writer->in;
+    const struct token token = item->token;
+    if (token.kind != TOKEN_WORD && token.kind != TOKEN_QUOTED_NAME)
+        return false;
+    if (IS_WORD(&in->verb, "attach"))
+        return IS_WORD(&in->last, "database") || (IS_WORD(&in->last, "attach") && !IS_WORD(item, "database"));
+    if (!IS_WORD(&in->verb, "create") && !IS_WORD(&in->verb, "alter"))
+        return false;
+    if (symbol_of(in->last.token) == ',')
+        return IS_WORD(&in->before_last, "abort") || IS_WORD(&in->before_last, "fail") ||
+               IS_WORD(&in->before_last, "rollback");
+    struct lexer ahead = writer->lexer;
+    return IS_WORD(&in->last, "default") && writer->lexer.dialect != POSTGRESQL_DIALECT &&
+           writer->lexer.dialect != MYSQL_DIALECT && symbol_of(lexer_next(&ahead)) != '(' &&
+           strncasecmp(token.text, "current_", strlen("current_"));
+}
+
 static bool is_value(struct writer *writer, const struct item *item) {
     const struct clause *in = &writer->in;
     enum token_kind kind = item->token.kind;
     if (kind == TOKEN_LITERAL || kind == TOKEN_PARAMETER || (kind == TOKEN_NAME_OR_STRING && !is_surely_name(writer)))
+        return true;
+    if (is_bare_string(writer, item))
         return true;
     if (item->roles & IS_VALUE)
         return !(in->last.roles & KEEPS_VALUE) && symbol_of(in->last.token) != '.';
@@ -284,6 +305,8 @@ static void note_word(struct writer *writer, const struct item *item) {
         in->roles = (in->verb = *item).roles;
     else if (item->roles & BEGINS_QUERY || IS_WORD(item, "insert") || (item->roles & IS_SCHEMA && !in->depth))
         in->roles = 0;
+    else if (IS_WORD(item, "set") && in->roles & ADMINISTERS)
+        in->roles |= ASSIGNS;
     if (item->roles & BEGINS_QUERY)
         level->is_query = true, level->is_list = false;
     if (item->roles || IS_WORD(item, "as"))

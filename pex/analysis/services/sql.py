@@ -1,5 +1,6 @@
 """The sql report: a row for each statement and caller, and the statements that a request repeats."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -25,6 +26,12 @@ from pex.model.sql import OTHER_STATEMENTS, Executions
 
 MANY_REPEATS = 10
 """A statement that one request runs so often from one caller is pointed out."""
+_HOUSEKEEPING = re.compile(
+    r"(BEGIN|START|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|SET|RESET|DISCARD|DEALLOCATE|CLOSE|UNLISTEN|PRAGMA)\b"
+    r"|SELECT (\?|pg_advisory_unlock_all\(\))$",
+    re.IGNORECASE,
+)
+"""What drivers and pools send around the program's queries. It is repeated only because those are."""
 _MOST_POINTED_OUT, _WIDEST_STATEMENT = 3, 100
 
 
@@ -124,7 +131,8 @@ def repeated_statements(collection: Collection, rows: Iterable[Executions]) -> l
 
 
 def _is_repeated(row: Executions) -> bool:
-    return row.most_in_request >= MANY_REPEATS and row.request != NONE
+    is_frequent = row.most_in_request >= MANY_REPEATS and row.request != NONE
+    return is_frequent and not all(map(_HOUSEKEEPING.match, row.statement.split("; ")))
 
 
 def _pointed_out(collection: Collection, row: Executions) -> Finding:

@@ -90,6 +90,8 @@ def test_sqlite3(collect, python, is_hidden, compile_c, tmp_path):
     assert found == {
         ("create table t (name)", "fill"): 1,
         ("insert into t values (?)", "fill"): 3,
+        ("delete from t where name = ?", "fill"): 5,
+        ("update t set name = ? where ?", "fill"): 2,
         ("COMMIT", "fill"): 1,
         ("select * from t where name = ? or ?", "look_up"): 25,
         ("select nap() from t", "fetch_slowly"): 1,

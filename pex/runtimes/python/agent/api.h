@@ -92,6 +92,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
 
 #define PYTHON_OBJECTS(X)                                                                                              \
     X(PyBaseObject_Type)                                                                                               \
+    X(PyMap_Type)                                                                                                      \
     X(PyAsyncGen_Type)                                                                                                 \
     X(PyFrame_Type)                                                                                                    \
     X(PyGen_Type)                                                                                                      \

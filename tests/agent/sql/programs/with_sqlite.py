@@ -19,6 +19,8 @@ def fill():
     database.execute("create table t (name)")
     with database:
         database.executemany("insert into t values (?)", [("hunter2",), ("b",), ("c",)])
+        database.executemany("delete from t where name = ?", ((each,) for each in "vwxyz"))
+        database.executemany("update t set name = ? where 0", {("d",), ("e",)})
     database.commit()
 
 

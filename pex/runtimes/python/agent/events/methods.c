@@ -168,3 +168,21 @@ PyObject *method_argument(const struct method *method, const struct arguments *a
             return values[count + at];
     return NULL;
 }
+
+PyObject *method_call_with(const struct method *method, const struct arguments *arguments, PyObject *former,
+                           PyObject *value) {
+    enum { MOST_VALUES = 12 };
+    if (!(method->flags & METH_FASTCALL))
+        return method_call(method, arguments);
+    struct arguments changed = *arguments;
+    void **rest = changed.rest + !!(method->flags & METH_METHOD);
+    PyObject *const *given = rest[0], *keywords = method->flags & METH_KEYWORDS ? rest[2] : NULL;
+    size_t count = ((size_t)rest[1] << 1 >> 1) + (keywords ? tuple_size(keywords) : 0);
+    if (count > MOST_VALUES)
+        return method_call(method, arguments);
+    PyObject *values[1 + MOST_VALUES] = {0}; /* A vectorcall may borrow the place before the first. */
+    for (size_t at = 0; at < count; at++)
+        values[1 + at] = given[at] == former ? value : given[at];
+    rest[0] = values + 1;
+    return method_call(method, &changed);
+}

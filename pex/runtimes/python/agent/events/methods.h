@@ -32,6 +32,11 @@ HOT PyObject *method_call(const struct method *method, const struct arguments *a
  * rows, are also found by the keywords that drivers use. */
 PyObject *method_argument(const struct method *method, const struct arguments *arguments, size_t index);
 
+/* Calls the method with `value` in place of `former`, which is one of its arguments. A method that takes them in a
+ * tuple, or has very many, gets them as they are. */
+PyObject *method_call_with(const struct method *method, const struct arguments *arguments, PyObject *former,
+                           PyObject *value);
+
 /* Whether it is a function of Python's or Cython's, or a method in C. */
 bool methods_can_wrap(PyObject *method);
 void methods_wrap(PyObject *method, method_handler *handler, const void *subject);

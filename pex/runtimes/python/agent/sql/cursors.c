@@ -6,6 +6,7 @@
 #include "agent/sql/normalize.h"
 #include "runtimes/python/agent/events/methods.h"
 #include "runtimes/python/agent/sql/layers.h"
+#include "runtimes/python/agent/sql/rows.h"
 
 enum { NAME_SIZE = 256, ITERNEXT_FIELD = 26 };
 
@@ -13,7 +14,8 @@ enum { NAME_SIZE = 256, ITERNEXT_FIELD = 26 };
 struct pending {
     struct driver_call call, *added;
     uint64_t added_in;
-    int64_t overhead; /* The thread's, when it began. */
+    int64_t overhead;  /* The thread's, when it began. */
+    PyObject *counter; /* Of the rows that an iterator has given, or NULL. */
 };
 
 static struct database_package *package_of(const struct method *method) {
@@ -48,12 +50,6 @@ static struct procedure *statement_of(PyObject *object, const struct database_pa
     return statement;
 }
 
-/* The size of a list or a tuple of rows. An iterator cannot tell. */
-static uint32_t rows_in(PyObject *rows) {
-    bool has_size = rows && (python_type(rows) == py.PyList_Type || python_type(rows) == py.PyTuple_Type);
-    return has_size ? clamp((ssize_t)python_field(rows, 0), 1, UINT32_MAX) : 1;
-}
-
 /* The statement is `fixed` if that is not NULL, or else `object`. False if the call is not to be timed. */
 static bool begin(struct pending *pending, struct database_package *package, PyObject *object, const char *fixed,
                   uint32_t calls) {
@@ -85,11 +81,13 @@ static PyObject *coroutine_freed(PyObject *self, PyObject *watch) {
     memcpy(&pending, py.PyBytes_AsString(self), sizeof pending);
     if (sql_visit_begin(&visit)) {
         if (!pending.added || layers_remove(pending.added, pending.added_in, &pending.call)) {
+            execution_add_calls(&pending.call.execution, rows_after_first(pending.counter));
             execution_pause(&pending.call.execution, sql_clock_at(visit.began));
             pending.call.package->has_executed |= !pending.call.is_superseded;
         }
         sql_visit_end(&visit);
     }
+    py.Py_DecRef(pending.counter);
     py.Py_DecRef(watch);
     py.Py_IncRef(py._Py_NoneStruct);
     return py._Py_NoneStruct;
@@ -102,6 +100,8 @@ static bool watch_coroutine(struct pending *pending, PyObject *coroutine, PyObje
     PyObject *state = py.PyBytes_FromStringAndSize((char *)pending, sizeof *pending);
     PyObject *callback = state ? py.PyCMethod_New(&FREED, state, NULL, NULL) : NULL;
     bool is_watched = callback && py.PyWeakref_NewRef(coroutine, callback);
+    if (is_watched)
+        py.Py_IncRef(pending->counter);
     py.Py_DecRef(callback);
     py.Py_DecRef(state);
     python_step_back(aside);
@@ -126,6 +126,7 @@ static void end(struct pending *pending, const struct method *method, struct arg
         bool is_alone = method->is_vectorcall && !python_module("greenlet");
         python_step_back(aside);
         int64_t overhead = is_alone ? clamp(sql_overhead() - pending->overhead, 0, INT64_MAX) : 0;
+        execution_add_calls(&call->execution, rows_after_first(pending->counter));
         execution_pause(&call->execution, sql_clock_at(visit.began) - overhead);
         call->package->has_executed = true;
     }
@@ -136,11 +137,15 @@ static PyObject *run(const struct method *method, struct arguments *arguments, b
     struct database_package *package = package_of(method);
     PyObject *object = sql_is_wanted() && !is_left_to_library(package) ? method_argument(method, arguments, 1) : NULL;
     struct pending pending;
-    if (!object ||
-        !begin(&pending, package, object, NULL, has_rows ? rows_in(method_argument(method, arguments, 2)) : 1))
+    PyObject *rows = object && has_rows ? method_argument(method, arguments, 2) : NULL;
+    if (!object || !begin(&pending, package, object, NULL, rows_in(rows)))
         return method_call(method, arguments);
-    PyObject *result = method_call(method, arguments);
+    /* An unknown driver may care what kind of iterator it gets. */
+    PyObject *counting = package->module && !package->uses_library ? rows_counting(rows, &pending.counter) : NULL;
+    PyObject *result = counting ? method_call_with(method, arguments, rows, counting) : method_call(method, arguments);
     end(&pending, method, arguments, result);
+    py.Py_DecRef(counting);
+    py.Py_DecRef(pending.counter);
     if (result && package->dialect == SQLITE_DIALECT && !pending.call.is_superseded) { /* The result is the cursor. */
         execution_take(result, &(struct execution){0});
         execution_keep(result, &pending.call.execution);
