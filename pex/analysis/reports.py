@@ -41,7 +41,7 @@ def build_report(collection: Collection, asked: Query) -> Report:
 
 def _table(collection: Collection, report_type: ReportType, overview: Overview, query: Query) -> Report:
     if query.screen and overview.tables:
-        lines_left = query.screen - sum(len(each.rows) for each in overview.tables) - 2 * len(overview.findings)
+        lines_left = query.screen - sum(len(each.rows) for each in overview.tables)
         query = replace(query, screen=max(query.screen // 2, lines_left))
     if overview.listing is not None:
         return arrange(collection, overview.listing, query)

@@ -105,6 +105,8 @@ class Language:
 
     idle_paths: tuple[tuple[str, ...], ...] = ()
     """The ends of the call paths in which a worker waits for a job or a client. Each name is `module.procedure`."""
+    callback_runners: tuple[str, ...] = ()
+    """The procedures by which an event loop calls back, as `module.procedure`."""
 
     def origin(self, symbol: Symbol) -> Origin:
         return Origin.PLATFORM

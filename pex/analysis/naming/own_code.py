@@ -10,7 +10,7 @@ from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest
 from pex.model.symbol import Symbol, SymbolKind
 from pex.runtimes.language import Origin
-from pex.runtimes.languages import abridged, is_importer, language_of
+from pex.runtimes.languages import LANGUAGES, abridged, is_importer, language_of
 
 
 def symbols_where(symbols: Sequence[Symbol], test: Callable[[Symbol], bool]) -> Mask:
@@ -48,6 +48,23 @@ def application_symbols(collection: Collection, among: Column) -> Mask:
 def in_imports(collection: Collection, parent: Column) -> Mask:
     """The rows of the call tree that load a module. A launcher, as of `python -m`, runs the whole program."""
     return np.asarray(nearest(parent, symbols_where(collection.symbols, is_importer)[collection.tree.location]) != NONE)
+
+
+def ends_idle_path(symbols: Sequence[Symbol], parent: Column, symbol: Column) -> Mask:
+    """The rows in which a worker or a task is known to wait for something to do. `symbol` has each row's."""
+    found = np.zeros(len(parent), bool)
+    for path in (path for language in LANGUAGES for path in language.idle_paths):
+        rows = above = np.arange(len(parent))
+        for name in reversed(path):
+            fits = (above != NONE) & named(symbols, [name])[symbol[above]]
+            rows, above = rows[fits], parent[above[fits]]
+        found[rows] = True
+    return found
+
+
+def named(symbols: Sequence[Symbol], names: Sequence[str]) -> Mask:
+    """Each name is `module.procedure`."""
+    return symbols_where(symbols, lambda each: f"{each.module}.{each.procedure}" in names)
 
 
 def located(symbol: Symbol) -> str:

@@ -5,11 +5,12 @@ import numpy as np
 from pex.analysis.listing.listing import Finding, Listing, Report
 from pex.analysis.listing.rows import Row, Rows
 from pex.analysis.naming.own_code import application_symbols, located
-from pex.analysis.services.overlap import main_cause, task_starts
+from pex.analysis.services.overlap import main_cause
 from pex.analysis.stacks.tails import Tail, request_tails, slow_tails
+from pex.analysis.tasks.frames import task_starts
 from pex.model.collection import Collection
 from pex.model.columns import NONE, sum_by
-from pex.model.forest import depths, nearest, over_subtrees
+from pex.model.forest import depths, nearest, of_parent, over_subtrees
 from pex.model.latencies import SHORT_CALL_NS
 from pex.model.metrics import AWAIT, ELAPSED
 from pex.model.slowest import IS_FIRST, LATENCY, root_of
@@ -63,12 +64,16 @@ def _explained(collection: Collection, tail: Tail) -> str | None:
     is_root, starts = table.parent == NONE, task_starts(table)
     time = table[ELAPSED.name] + table[AWAIT.name]
     in_task = over_subtrees(np.where(starts, NONE, table.parent), time)
+    starts_pooled = starts & of_parent(table.parent, is_root)
+    is_pooled, starts = nearest(table.parent, starts_pooled) != NONE, starts & ~starts_pooled & ~is_root
     is_own = application_symbols(collection, table.location[~is_root & (time > 0)])[table.location] & ~is_root
     # The libraries' own rows are named only if the program's functions have too little.
     for is_named in (is_own | is_root, np.ones_like(is_own)):
         charged = table.location[nearest(table.parent, is_named)]
-        spent = sum_by(charged, time, len(symbols))
-        spent -= sum_by(charged[table.parent[starts & ~is_root]], in_task[starts & ~is_root], len(symbols))
+        spent = sum_by(charged, time * ~is_pooled, len(symbols))
+        spent[spent.argmax()] -= in_task[starts_pooled].sum()  # That function was waiting for the pool.
+        spent += sum_by(charged, time * is_pooled, len(symbols))
+        spent -= sum_by(charged[table.parent[starts]], in_task[starts], len(symbols))
         if symbols[most := int(spent.argmax())].kind is not SymbolKind.REQUEST:
             break
     else:
@@ -95,7 +100,8 @@ def slow_awaits(tree: Listing) -> list[Finding]:
     for row in sorted(innermost.values(), key=lambda row: -awaited[row])[:_MOST_OF_A_KIND]:
         request, caller, callee = Rows(tree.fields, np.array([root[row], parent[row], row]))
         start = f"{request['procedure']} awaits {abridged(callee['procedure'])} in {_located(caller)} for "
-        findings.append(Finding("Slow await", (start, int(awaited[row] // calls[root[row]]), " in a mean request.")))
+        end = f" in a mean request{', over all its tasks' * bool(awaited[row] > time[root[row]])}."
+        findings.append(Finding("Slow await", (start, int(awaited[row] // calls[root[row]]), end)))
     return findings
 
 

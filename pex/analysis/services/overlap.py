@@ -8,20 +8,17 @@ import numpy as np
 from pex.analysis.listing.rows import Field
 from pex.analysis.naming.own_code import origins, symbols_where
 from pex.analysis.stacks.requests import request_symbols
+from pex.analysis.tasks.frames import task_starts
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, sum_by
 from pex.model.forest import nearest
-from pex.model.metrics import AWAIT, CPU, ELAPSED, STARTS_TASK, WAIT, WAIT_CAUSES
+from pex.model.metrics import AWAIT, CPU, ELAPSED, WAIT, WAIT_CAUSES
 from pex.model.stacks import StackTable
 from pex.runtimes.language import Origin
 from pex.runtimes.languages import language_of
 
 _LOOP_CAUSES = ("network", "pipe", "sleep")
 """The causes of an event loop's wait for its next event."""
-
-
-def task_starts(table: StackTable) -> Mask:
-    return table.labels.get(STARTS_TASK.name, np.zeros_like(table.parent)) > 0
 
 
 def counted_once(collection: Collection, tree: StackTable) -> StackTable:

@@ -9,10 +9,12 @@ from pex.analysis.services.findings import blocked_loops, procedure_tails, slow_
 from pex.analysis.services.request_tree import request_tree
 from pex.analysis.services.requests import requests_listing, requests_suggestions
 from pex.analysis.services.sampled import sampled_requests_listing
-from pex.analysis.services.sql import repeated_statements
-from pex.analysis.stacks.requests import has_requests
+from pex.analysis.services.sql import in_requests, repeated_statements
+from pex.analysis.stacks.requests import calls_for_report, has_requests
+from pex.analysis.stacks.totals import grand_totals
 from pex.analysis.tasks.preface import blocking_tables, sampled_task_tables, task_tables
 from pex.model.collection import Collection
+from pex.model.metrics import CPU
 
 _LEADING_ROWS = 8
 
@@ -20,19 +22,24 @@ _LEADING_ROWS = 8
 def calls_overview(collection: Collection, query: Query) -> Overview:
     """A service gets the tree of its requests in place of the whole one, most of which is its server's."""
     requests = _leading(collection, requests_listing(collection, query)) if has_requests(collection) else Overview()
-    if query.requests:
-        return replace(requests, options=())
     if not requests.tables:
-        return Overview(procedure_tails(collection), task_tables(collection, query))
-    tree = request_tree(collection)
+        return Overview() if query.requests else Overview(procedure_tails(collection), task_tables(collection, query))
+    chosen = calls_for_report(collection, Query(view="tree", requests=query.requests or ("*",)))
+    tree = request_tree(chosen)
+    blocking = blocking_tables(chosen if query.requests else collection, query)
     findings = [
-        *slow_requests(collection),
-        *repeated_statements(collection, collection.sql),
+        *slow_requests(chosen),
+        *repeated_statements(collection, in_requests(collection, query)),
         *slow_awaits(tree),
-        *(finding for table in blocking_tables(collection, query) for finding in blocked_loops(table)),
+        *(finding for table in blocking for finding in blocked_loops(table)),
     ]
-    options = [*requests.options, *["--type sql"] * bool(collection.sql), "--tree", "--type waits", "--flat --sort cpu"]
-    return Overview(findings, requests.tables, options, tree)
+    options = [*["--type sql"] * bool(in_requests(collection, query)), "--tree", "--type waits", "--flat --sort cpu"]
+    if query.requests:
+        return Overview(findings, requests.tables, options, tree)
+    inside, cpu = (grand_totals(each).get(CPU.name, 0) for each in (chosen, collection))
+    if 2 * inside < cpu:
+        tree.notes.append(f"{1 - inside / cpu:.0%} of the CPU time was outside requests: see --tree.")
+    return Overview(findings, requests.tables, [*requests.options, *options], tree)
 
 
 def samples_overview(collection: Collection, query: Query) -> Overview:

@@ -7,15 +7,14 @@ from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.naming.own_code import application_symbols, in_imports
 from pex.analysis.query.query import Query
-from pex.analysis.services.overlap import counted_once, main_cause, task_starts
-from pex.analysis.stacks.requests import calls_for_report, request_symbols
-from pex.analysis.stacks.totals import grand_totals
+from pex.analysis.services.overlap import counted_once, main_cause
+from pex.analysis.stacks.requests import request_symbols
+from pex.analysis.tasks.frames import task_starts
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, distinct, sum_by
 from pex.model.forest import Walk, nearest_above, of_parent, parents_within, path_ids
 from pex.model.metrics import AWAIT, CPU, ELAPSED, WAIT_CAUSES, Unit
 
-_MUCH_OUTSIDE = 0.5
 _SHOWN = [
     TableColumn("cum_time_us", "total"),
     TableColumn("inline_time_us", "self", Priority.MEDIUM),
@@ -27,9 +26,7 @@ _SHOWN = [
 
 
 def request_tree(collection: Collection) -> Listing:
-    """A row's total runs from its call to its return. So it has its awaits, and not the tasks that it started."""
-    all_cpu = grand_totals(collection)[CPU.name]
-    collection = calls_for_report(collection, Query(view="tree", requests=("*",)))
+    """For a collection of requests alone. A row's total has its awaits, and not the tasks that it started."""
     tree, codes = collection.tree, Codes.of(collection, Query(unfolded=True))
     is_request, once = request_symbols(collection.symbols)[tree.location], counted_once(collection, tree)
     whole, in_task = Walk.of(tree.parent), Walk.of(np.where(task_starts(tree), NONE, tree.parent))
@@ -51,6 +48,7 @@ def request_tree(collection: Collection) -> Listing:
     time = sums(in_task.subtree_sums(tree[ELAPSED.name] + tree[AWAIT.name]) * ~is_pooled)
     parts = {m.name: sums(whole.subtree_sums(once[m.name])) for m in (CPU, *WAIT_CAUSES.values())}
     parts[AWAIT.name] = sums(in_task.subtree_sums(once[AWAIT.name]))
+    in_own_callees = sum_by(parent, time * is_own[rows[first]], len(time) + 1)[:-1]
     fields = codes.fields(code[first]) | {
         "calls": Field(sums(tree["calls"]), Unit.COUNT),
         "calls_made": Field(sums(tree["calls_made"]), Unit.COUNT),
@@ -60,7 +58,6 @@ def request_tree(collection: Collection) -> Listing:
         "cum_await_us": added_up(parts[AWAIT.name]),
         "cause": main_cause(parts, len(first)),
     }
-    outside = 1 - tree[CPU.name].sum() / all_cpu if all_cpu else 0
     return Listing(
         title="Call tree",
         noun="call path",
@@ -70,7 +67,6 @@ def request_tree(collection: Collection) -> Listing:
         shown=_SHOWN,
         additive=("cum_time_us", "cum_await_us"),
         parent=parent,
-        landmarks=parent == NONE,
+        landmarks=(parent == NONE) | (2 * in_own_callees < time),
         meanings={"cum_time_us": "in requests. It has your own functions, and the library calls that they made"},
-        notes=[f"{outside:.0%} of the CPU time was outside requests: see --tree."] * bool(outside > _MUCH_OUTSIDE),
     )

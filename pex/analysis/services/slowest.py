@@ -9,22 +9,26 @@ from pex.analysis.listing.code import Codes
 from pex.analysis.listing.listing import CAUSE, Listing, Part, Priority, Report, TableColumn
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields, Row, Rows
+from pex.analysis.naming.own_code import application_symbols, symbols_where
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.latency import latency_fields
 from pex.analysis.stacks.requests import chosen_symbols, has_requests
+from pex.analysis.tasks.frames import task_starts
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, group_ids, sum_by
+from pex.model.dissolving import dissolved
 from pex.model.errors import PexError
-from pex.model.forest import Walk
+from pex.model.forest import Walk, nearest, of_parent, over_subtrees
 from pex.model.latencies import Latencies
 from pex.model.metrics import AWAIT, CALLS, ELAPSED, STARTS_TASK, WAIT_CAUSES, Unit
 from pex.model.slowest import IS_FIRST, KEPT, LATENCY, METRICS, STARTED, ranked, root_of
 from pex.model.stacks import StackTable
-from pex.model.symbol import SymbolKind
+from pex.model.symbol import Symbol, SymbolKind
 
 _NAMES_ON_SCREEN, _LINES_IN_TREE, _STATEMENTS_SHOWN = 5, 14, 4
-_SMALL_PERCENT = 2
+_SMALL_PERCENT, _LONG_SHARE = 2, 0.1
 _ACCEPTS = {"--slowest", "--request", "--tree", "--depth", "--min-percent"}
+_FOLDED = "Most frames of libraries are left out. --all has them."
 _NOTE = (
     "A total has the call's awaits, and not the tasks that it started. Waits, awaits and SQL are exact. The CPU time "
     "of a call under 40 µs is in its caller's row. What a request lacks to 100% is mostly the hooks' cost."
@@ -33,6 +37,8 @@ _NOTE = (
 
 def slowest_report(collection: Collection, query: Query) -> Report:
     """A program gets one forest. A person gets a table for each request, and one of its statements."""
+    if query.folds:
+        collection = replace(collection, slowest=_without_frameworks(collection))
     table, query = collection.slowest, replace(query, view=None)
     roots, rank = ranked(table)
     chosen = chosen_symbols(collection.symbols, query.requests or ("*",))
@@ -60,8 +66,28 @@ def slowest_report(collection: Collection, query: Query) -> Report:
     return report
 
 
+def _without_frameworks(collection: Collection) -> StackTable:
+    """Libraries would take all of a tree's lines. Those frames stay that the program called, or that took long."""
+    table = collection.slowest
+    is_code = (table.parent != NONE) & ~symbols_where(collection.symbols, _is_statement)[table.location]
+    is_own = application_symbols(collection, table.location[is_code])[table.location] & is_code
+    ends_path = of_parent(table.parent, is_own) & (over_subtrees(table.parent, is_own.astype(np.int64)) == 0)
+    is_long = table[ELAPSED.name] + table[AWAIT.name] >= _LONG_SHARE * table[LATENCY.name][root_of(table)]
+    unwanted = is_code & ~(is_own | ends_path | is_long)
+    task = nearest(table.parent, task_starts(table))
+    leaves_task = task != task[nearest(table.parent, ~unwanted)]  # Its time is no part of that row's total.
+    return dissolved(
+        replace(table, metrics=table.metrics | {ELAPSED.name: table[ELAPSED.name] * ~leaves_task}), unwanted
+    )
+
+
+def _is_statement(symbol: Symbol) -> bool:
+    return symbol.kind is SymbolKind.STATEMENT
+
+
 def check_slowest(collection: Collection, query: Query) -> None:
     given = [*query.choices(), *["--flat"] * (query.view == "flat"), *["--match"] * bool(query.match)]
+    given += ["--sort"] * bool(query.sort)
     given += [f"--type {query.type}"] * (query.type not in (None, "stats", "requests"))
     if refused := next((option for option in given if option not in _ACCEPTS), None):
         raise PexError(f"{refused} does not apply to --slowest, which prints whole requests. Leave it out.")
@@ -84,8 +110,7 @@ class _Forest:
             Codes.of(collection, replace(query, unfolded=True)),
             Owners.of(collection, Query(by=("thread",))),
         )
-        kinds = np.array([symbol.kind is SymbolKind.STATEMENT for symbol in collection.symbols], bool)
-        self._is_statement = kinds[table.location]
+        self._is_statement = symbols_where(collection.symbols, _is_statement)[table.location]
         code = codes.of_symbol[table.location]
         self._fields = {
             "request": codes.fields(code[self.root])["procedure"],
@@ -125,7 +150,7 @@ class _Forest:
             additive=additive,
             causes={cause: f"cum_{metric.column}" for cause, metric in WAIT_CAUSES.items()},
             parent=parent,
-            notes=[_NOTE],
+            notes=[_NOTE, *[_FOLDED] * self._query.folds],
             if_empty="No such request has ended.",
             base="% is of each one's latency.",
         )

@@ -5,7 +5,7 @@ import numpy as np
 from pex.analysis.listing.code import Codes
 from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field, Fields
-from pex.analysis.naming.own_code import module_bodies, own_symbols
+from pex.analysis.naming.own_code import ends_idle_path, module_bodies, own_symbols
 from pex.analysis.query.query import Query
 from pex.analysis.stacks.calls import select_calls
 from pex.analysis.stacks.flat import code_keys
@@ -29,7 +29,8 @@ _SHOWN = [
 def await_tree(collection: Collection, frames: TaskFrames) -> Listing:
     """Each task is a root, so that the rows add up. Of a library's frames, only one that ends a path is kept."""
     tree, codes = collection.tree, Codes.of(collection, Query())
-    own_await = np.where(_waits_for_own_tasks(tree, frames), 0, tree[AWAIT.name])
+    is_idle = ends_idle_path(collection.symbols, tree.parent, tree.location)
+    own_await = np.where(is_idle | _waits_for_own_tasks(tree, frames), 0, tree[AWAIT.name])
     cum_await = over_subtrees(frames.parent, own_await)
     is_own = frames.is_own & (cum_await > 0)
     if (in_functions := is_own & ~module_bodies(collection)[tree.location]).any():

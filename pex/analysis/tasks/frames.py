@@ -4,13 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pex.analysis.naming.own_code import in_imports, module_bodies, own_symbols
+from pex.analysis.naming.own_code import in_imports, module_bodies, named, own_symbols
 from pex.analysis.stacks.requests import request_symbols
 from pex.analysis.stacks.totals import real_symbols
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
-from pex.model.forest import nearest, over_subtrees
+from pex.model.forest import nearest, of_parent, over_subtrees
 from pex.model.metrics import AWAIT, STARTS_TASK
+from pex.model.stacks import StackTable
+from pex.runtimes.languages import LANGUAGES
+
+
+def task_starts(table: StackTable) -> Mask:
+    return table.labels.get(STARTS_TASK.name, np.zeros_like(table.parent)) > 0
 
 
 @dataclass(frozen=True)
@@ -29,11 +35,13 @@ class TaskFrames:
     @classmethod
     def of(cls, collection: Collection) -> "TaskFrames":
         tree, symbols = collection.tree, collection.symbols
-        starts = tree.labels.get(STARTS_TASK.name, np.zeros_like(tree.parent)) > 0
+        starts = task_starts(tree)
         parent = np.where(starts, NONE, tree.parent)
         awaited = over_subtrees(parent, tree[AWAIT.name])
         is_own = own_symbols(collection, tree.location[awaited > 0]) | request_symbols(symbols)
         begins = starts | ((awaited > 0) & ~module_bodies(collection)[tree.location])
+        runners = [name for language in LANGUAGES for name in language.callback_runners]
+        begins |= of_parent(tree.parent, named(symbols, runners)[tree.location])
         in_task = (nearest(parent, begins) != NONE) & ~in_imports(collection, parent)
         in_task &= real_symbols(collection)[tree.location]
         return cls(parent, awaited, is_own[tree.location], in_task)

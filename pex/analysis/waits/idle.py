@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pex.analysis.listing.listing import Idling
+from pex.analysis.naming.own_code import ends_idle_path
+from pex.analysis.stacks.requests import request_symbols
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Figures, Mask, sum_by
 from pex.model.forest import nearest
 from pex.model.metrics import CPU, ELAPSED, SAMPLES, WAIT, WAIT_CAUSE_SAMPLES, WAIT_CAUSES, WAIT_SAMPLES
 from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
-from pex.runtimes.languages import LANGUAGES
+from pex.runtimes.language import Origin
+from pex.runtimes.languages import language_of
 
 _MOST_BUSY, _MOST_OF_ALL_CPU, _IN_ONE_PLACE = 0.01, 0.5, 0.9
 """An idle thread runs for less than the first share of its time. All such together have less than the second share of
@@ -23,6 +26,7 @@ _LONG_LIVED, _CROWDING = 0.25, 0.5
 are more than the second share of all thread time."""
 _WAITS_FOR_CLIENTS = re.compile("accept|select|poll|listen|serve|loop|run", re.IGNORECASE)
 """A wait for the network in a procedure of any other name is taken to be one for an answer."""
+_MUTEX = re.compile("mutex|rwlock|lll_lock", re.IGNORECASE)
 _CAUSES = tuple(WAIT_CAUSES)
 _READY = ("runqueue", "gil")
 """A thread that waits for one of these has work to do."""
@@ -116,23 +120,24 @@ def _idle_rows(collection: Collection, table: _Table) -> Mask:
     )
     idle = np.zeros(len(stacks), bool)
     for row, cause in zip(rows.tolist(), _main_causes(table, rows), strict=True):
-        name = symbols[table.symbol[row]].procedure
-        idle[row] = cause in ("lock", "sleep") or (cause == "network" and bool(_WAITS_FOR_CLIENTS.search(name)))
+        idle[row] = _may_idle(symbols[table.symbol[row]], cause)
     others = np.delete(thread_cpu + thread_wait, stacks.thread[idle])
     idle &= others.max(initial=0) >= _LONG_LIVED * wait[idle].max(initial=0)
-    return idle | for_work
+    in_request = nearest(stacks.parent, request_symbols(symbols)[table.symbol]) != NONE
+    return np.asarray((idle | for_work) & ~in_request)
+
+
+def _may_idle(symbol: Symbol, cause: str) -> bool:
+    """A thread that has long waited for a mutex, and not for a condition or a queue, may be in a deadlock."""
+    if cause == "lock":
+        return language_of(symbol.kind).origin(symbol) != Origin.PROGRAM and not _MUTEX.search(symbol.procedure)
+    return cause == "sleep" or (cause == "network" and bool(_WAITS_FOR_CLIENTS.search(symbol.procedure)))
 
 
 def _waits_for_work(symbols: list[Symbol], table: _Table) -> Mask:
     """The rows in which a worker waits for its next job or client, however busy it is between such waits."""
-    stacks, found = table.stacks, np.zeros(len(table.stacks), bool)
-    names = [f"{each.module}.{each.procedure}" for each in symbols]
-    for path in (path for language in LANGUAGES for path in language.idle_paths):
-        rows = above = np.arange(len(stacks))
-        for name in reversed(path):
-            fits = (above != NONE) & np.array([each == name for each in names], bool)[table.symbol[above]]
-            rows, above = rows[fits], stacks.parent[above[fits]]
-        found[rows] = True
+    stacks = table.stacks
+    found = ends_idle_path(symbols, stacks.parent, table.symbol)
     is_native = np.array([each.kind is SymbolKind.NATIVE for each in symbols], bool)[table.symbol]
     found = np.append(found, False)[nearest(stacks.parent, ~is_native)]  # Samples also have the C library's frames.
     return found & (stacks[table.wait] > 0)

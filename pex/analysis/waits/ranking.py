@@ -7,10 +7,11 @@ import numpy as np
 
 from pex.analysis.listing.listing import Listing, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Field
-from pex.analysis.naming.own_code import is_plumbing, symbols_where
+from pex.analysis.naming.own_code import application_symbols, is_plumbing, module_bodies, symbols_where
 from pex.analysis.query.query import Query
 from pex.analysis.samples.reports import profile_listing
 from pex.analysis.stacks.calls import stats_listing
+from pex.analysis.stacks.requests import request_symbols
 from pex.model.collection import Collection
 from pex.model.columns import NONE, sum_by
 from pex.model.errors import PexError
@@ -30,13 +31,17 @@ def waits_listing(collection: Collection, query: Query) -> Listing:
 
 
 def _charged_to_callers(collection: Collection) -> Collection:
-    """A wait in `read` or inside a mutex goes to the function that called for it, where paths tell which that was."""
-    tree = collection.tree
-    is_own = ~symbols_where(collection.symbols, is_plumbing)
-    if is_own.all() or not len(tree):
+    """A wait goes to the program's own function that called for it, where paths tell which that was. With none in its
+    request or thread, it still leaves `read` or the inside of a mutex."""
+    tree, symbols, rows = collection.tree, collection.symbols, np.arange(len(collection.tree))
+    if not len(tree):
         return collection
-    caller = nearest(tree.parent, is_own[tree.location])
-    caller = np.where(caller == NONE, np.arange(len(tree)), caller)
+    is_outside = ~symbols_where(symbols, is_plumbing)
+    is_own = application_symbols(collection, tree.location) & is_outside & ~module_bodies(collection)
+    is_request = request_symbols(symbols)[tree.location]
+    own = nearest(tree.parent, is_own[tree.location] | is_request)
+    caller = np.where(np.append(is_request, True)[own], nearest(tree.parent, is_outside[tree.location]), own)
+    caller = np.where(caller == NONE, rows, caller)
     names = {metric.name for metric in WAIT_CAUSES.values()} & tree.metrics.keys()
     moved = {name: sum_by(caller, tree[name], len(tree)) for name in names}
     return replace(collection, tree=replace(tree, metrics=tree.metrics | moved))

@@ -39,7 +39,10 @@ class PythonLanguage(Language):
         ("socket.socket.accept",),
         ("socketserver.BaseServer.serve_forever", "selectors._PollLikeSelector.select"),
         ("gunicorn.workers.sync.SyncWorker.wait",),
+        ("multiprocessing.resource_tracker.main",),
+        ("uvicorn.lifespan.on.LifespanOn.receive", "asyncio.queues.Queue.get"),
     )
+    callback_runners = ("asyncio.events.Handle._run",)
     start_ns = 150_000_000
     uncounted_time = "in Python's start-up and exit, when no Python function runs"
     is_interpreted = True
@@ -86,6 +89,8 @@ class PythonLanguage(Language):
             return Origin.SCHEDULER
         if "/site-packages/" in file or "/dist-packages/" in file:
             return Origin.PLATFORM if symbol.program in _FRAMEWORKS else Origin.PACKAGE
+        if file == "<string>" and symbol.module not in self.main_modules:
+            return Origin.PLATFORM  # Generated, as a named tuple's or a dataclass's methods are.
         is_platform = not file or symbol.program in _FRAMEWORKS or _STANDARD_LIBRARY.search(file)
         return Origin.PLATFORM if is_platform else Origin.PROGRAM
 
