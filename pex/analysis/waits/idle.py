@@ -26,6 +26,7 @@ _LONG_LIVED, _CROWDING = 0.25, 0.5
 are more than the second share of all thread time."""
 _WAITS_FOR_CLIENTS = re.compile("accept|select|poll|listen|serve|loop|run", re.IGNORECASE)
 """A wait for the network in a procedure of any other name is taken to be one for an answer."""
+_POOL = 3
 _MUTEX = re.compile("mutex|rwlock|lll_lock", re.IGNORECASE)
 _CAUSES = tuple(WAIT_CAUSES)
 _READY = ("runqueue", "gil")
@@ -118,19 +119,21 @@ def _idle_rows(collection: Collection, table: _Table) -> Mask:
     rows = np.flatnonzero(
         is_real & np.isin(stacks.thread, quiet) & (wait >= _IN_ONE_PLACE * thread_wait[stacks.thread])
     )
-    idle = np.zeros(len(stacks), bool)
+    idle, alike = np.zeros(len(stacks), bool), np.bincount(table.symbol[rows])
     for row, cause in zip(rows.tolist(), _main_causes(table, rows), strict=True):
-        idle[row] = _may_idle(symbols[table.symbol[row]], cause)
+        idle[row] = _may_idle(symbols[table.symbol[row]], cause, is_pool=alike[table.symbol[row]] >= _POOL)
     others = np.delete(thread_cpu + thread_wait, stacks.thread[idle])
     idle &= others.max(initial=0) >= _LONG_LIVED * wait[idle].max(initial=0)
     in_request = nearest(stacks.parent, request_symbols(symbols)[table.symbol]) != NONE
     return np.asarray((idle | for_work) & ~in_request)
 
 
-def _may_idle(symbol: Symbol, cause: str) -> bool:
-    """A thread that has long waited for a mutex, and not for a condition or a queue, may be in a deadlock."""
+def _may_idle(symbol: Symbol, cause: str, *, is_pool: bool) -> bool:
+    """A thread that has long waited for a mutex may be in a deadlock. A wait in the program's own function may be for
+    a mutex or for a built-in queue, and is taken for the queue if a pool of threads waits there."""
     if cause == "lock":
-        return language_of(symbol.kind).origin(symbol) != Origin.PROGRAM and not _MUTEX.search(symbol.procedure)
+        is_own = language_of(symbol.kind).origin(symbol) == Origin.PROGRAM
+        return (is_pool or not is_own) and not _MUTEX.search(symbol.procedure)
     return cause == "sleep" or (cause == "network" and bool(_WAITS_FOR_CLIENTS.search(symbol.procedure)))
 
 

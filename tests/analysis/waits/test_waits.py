@@ -11,7 +11,7 @@ from pex.model.job import Thread, divided
 from pex.model.metrics import BREAKDOWN_METRICS
 from pex.render.page import Page
 from pex.render.terminal.table import as_table
-from tests.analysis.build import METRICS, MS, call, collection, native
+from tests.analysis.build import METRICS, MS, call, collection, native, symbol
 
 
 def waits(name, *children, cpu=0, cum=None, **causes):
@@ -97,6 +97,18 @@ def test_idle_threads_are_set_apart_and_waits_for_an_answer_are_not(kind):
 def test_other_reports_keep_idle_threads(asked):
     report = build_report(with_idlers(), Query(**{"screen": 20, "view": "flat", **asked}))
     assert report.rows.fields["inline_wait_lock_us"].total == 7940 * MS
+
+
+@pytest.mark.parametrize("where", ["transfer", native("pthread_mutex_lock")])
+def test_deadlocked_threads_are_not_idle(where):
+    paths = {0: [waits("work", cpu=700)], 1: [waits(where, lock=1000)], 2: [waits(where, lock=1000)]}
+    assert build_report(collection(paths=paths, threads=threads("Main", "a", "b")), Query(screen=20)).idling is None
+
+
+def test_a_wait_in_a_library_goes_to_the_programs_function():
+    inner = replace(symbol("subprocess:wait"), file="/usr/lib/python3.11/subprocess.py")
+    made = collection(waits("convert", waits(inner, child=200)))
+    assert [row["procedure"] for row in build_report(made, Query(type="waits")).rows] == ["convert"]
 
 
 def test_a_program_that_only_sleeps_is_not_set_apart():
