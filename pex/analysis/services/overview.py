@@ -25,6 +25,8 @@ def calls_overview(collection: Collection, query: Query) -> Overview:
     if not requests.tables:
         return Overview() if query.requests else Overview(procedure_tails(collection), task_tables(collection, query))
     chosen = calls_for_report(collection, Query(view="tree", requests=query.requests or ("*",)))
+    if not len(chosen.tree):
+        return requests
     tree = request_tree(chosen)
     blocking = blocking_tables(chosen if query.requests else collection, query)
     findings = [

@@ -84,3 +84,10 @@ def test_a_tail_is_found_under_a_launcher_and_named_by_the_programs_function():
     timed(made, [], [MS] * 198 + [301 * MS] * 2, [MS] * 198 + [300 * MS] * 2)
     assert written(made).count("Slow tail") == 1
     assert "2 of 200 calls of look_up" in written(made)
+
+
+def test_requests_that_had_no_room_in_the_tree_still_lead():
+    for paths in ({}, {0: [call("main", cpu=5)]}):
+        made = collection(paths=paths, flat={0: [call(SEARCH, calls=3, cum={"cpu": 9}), call("search", cpu=9)]})
+        text = written(made)
+        assert text.index("GET /search") < text.index(" main " if paths else " search ")
