@@ -127,6 +127,36 @@ def test_a_deadlock_in_python(pex, python, how):
     assert f"held by one_way [{one['tid']}], in one_way" in pex.in_process("report", collection, "--type", "stacks")
 
 
+REPLACES_THE_TYPES = """
+import _queue, _thread, sys, threading, time
+ledger, locked = _thread.allocate_lock(), threading.Event()
+_thread.LockType, _thread.RLock, _queue.SimpleQueue = type("_thread.lock", (), {}), print, None
+def hold():
+    with ledger:
+        locked.set()
+        time.sleep(0.2)
+def pay():
+    with ledger:
+        print("paid", flush=True)
+print("stuck", flush=True)
+sys.stdin.readline()
+threading.Thread(target=hold).start()
+locked.wait()
+pay()
+sys.stdin.readline()
+"""
+
+
+@pytest.mark.every_python
+def test_a_job_that_has_replaced_the_types_of_locks_as_gevent_does(pex, python):
+    with stuck(pex, python, "-c", REPLACES_THE_TYPES) as job:
+        pex("start", "GREEN", "LOCKTRACE", "--pid", job.pid)
+        job.stdin.write(b"\n")
+        assert job.stdout.readline() == b"paid\n"
+        pex("stop", "GREEN", "--output", "green.pex")
+    assert ("pay", "hold") in map(parties, locks(pex, "green.pex").values())
+
+
 def test_a_wait_that_was_found_is_dropped_once_it_has_ended(pex, python):
     with stuck(pex, python, SCRIPT, "deadlock") as job:
         pex("start", "HUNG", "LOCKTRACE", "--pid", job.pid)

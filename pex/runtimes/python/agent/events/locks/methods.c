@@ -120,18 +120,18 @@ static PyObject *release_semlock(any_method *real, ARGUMENTS) {
     return result;
 }
 
-#define EACH_METHOD(X)                                                                                                 \
-    X(lock_type, acquire, acquire)                                                                                     \
-    X(lock_type, acquire_lock, acquire)                                                                                \
-    X(lock_type, __enter__, acquire)                                                                                   \
-    X(lock_type, release, release)                                                                                     \
-    X(lock_type, release_lock, release)                                                                                \
-    X(lock_type, __exit__, release)                                                                                    \
-    X(rlock_type, acquire, acquire)                                                                                    \
-    X(rlock_type, _acquire_restore, acquire) X(rlock_type, __enter__, acquire) X(rlock_type, release, release)         \
-        X(rlock_type, _release_save, release_wholly) X(rlock_type, __exit__, release) X(queue_type, get, get)          \
-            X(semlock_type, acquire, acquire_semlock) X(semlock_type, __enter__, acquire_semlock)                      \
-                X(semlock_type, release, release_semlock) X(semlock_type, __exit__, release_semlock)
+/* clang-format off */
+#define EACH_METHOD(X) \
+    X(lock_type, acquire, acquire) X(lock_type, acquire_lock, acquire) \
+    X(lock_type, __enter__, acquire) X(lock_type, release, release) \
+    X(lock_type, release_lock, release) X(lock_type, __exit__, release) \
+    X(rlock_type, acquire, acquire) X(rlock_type, _acquire_restore, acquire) \
+    X(rlock_type, __enter__, acquire) X(rlock_type, release, release) \
+    X(rlock_type, _release_save, release_wholly) X(rlock_type, __exit__, release) \
+    X(queue_type, get, get) X(semlock_type, acquire, acquire_semlock) \
+    X(semlock_type, __enter__, acquire_semlock) X(semlock_type, release, release_semlock) \
+    X(semlock_type, __exit__, release_semlock)
+/* clang-format on */
 
 #define DEFINE(type, name, action)                                                                                     \
     static any_method *real_##type##_##name;                                                                           \
@@ -169,15 +169,23 @@ static void replace_methods(PyObject *type, bool is_on) {
         *slot = is_on ? traced_alloc : real_alloc;
 }
 
-/* The reference is kept for good. */
+/* Seeks it among all types, as gevent puts classes of its own in the module. The reference is kept for good. */
 static void trace_type(PyObject **type, const char *module, const char *name) {
-    if (!*type && (*type = python_attribute(python_module(module), name)))
-        replace_methods(*type, true);
+    if (*type || !python_module(module))
+        return;
+    PyObject *all = py.PyObject_CallMethod(py.PyBaseObject_Type, "__subclasses__", NULL);
+    for (ssize_t at = 0; all && !*type && at < py.PyList_Size(all); at++) {
+        PyObject *each = py.PyList_GetItem(all, at);
+        if (python_field(each, TYPE_METHODS_FIELD) && !strcmp(python_type_name(each), name))
+            py.Py_IncRef(*type = each);
+    }
+    python_succeeded(all);
+    replace_methods(*type, true);
 }
 
 static void trace_later_types(void) {
-    trace_type(&queue_type, "_queue", "SimpleQueue");
-    trace_type(&semlock_type, "_multiprocessing", "SemLock");
+    trace_type(&queue_type, "_queue", "_queue.SimpleQueue");
+    trace_type(&semlock_type, "_multiprocessing", "_multiprocessing.SemLock");
 }
 
 /* Importing a module and starting a thread make locks, so the later types are found before a thread waits on one. */
@@ -214,7 +222,7 @@ void python_locks_trace(bool is_on) {
     truth = truth ?: python_attribute(python_module("builtins"), "True");
     for (size_t at = 0; at < COUNT_OF(types); at++)
         replace_methods(*types[at], true);
-    trace_type(&lock_type, "_thread", "LockType");
-    trace_type(&rlock_type, "_thread", "RLock");
+    trace_type(&lock_type, "_thread", "_thread.lock");
+    trace_type(&rlock_type, "_thread", "_thread.RLock");
     trace_later_types();
 }
