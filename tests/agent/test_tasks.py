@@ -219,6 +219,12 @@ def test_greenlets_that_were_suspended_before_the_attach(pex):
     check_attaching(pex, sys.executable, "gevent")
 
 
+@copies_stacks
+def test_finding_suspended_greenlets_runs_none_of_their_code(pex):
+    process = pex.plainly(sys.executable, PROGRAMS / "watchful_greenlet.py")
+    assert (process.returncode, process.stdout) == (0, "[]\n"), process.stderr
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("keys", [{}, {"dtaorg": "*FLAT"}, {"pgm": "task_hazards.py"}, {"builtins": True}], ids=str)
 def test_coroutines_in_unusual_places(pex, python, keys):

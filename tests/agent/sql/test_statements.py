@@ -225,3 +225,8 @@ def test_interpreters_side_by_side(collect, python):
     if python.minor < 14:
         pytest.skip("concurrent.interpreters came with 3.14")
     assert row_of(collect(python, PROGRAMS / "interpreters.py"), "select ?")["calls"] == 9000
+
+
+def test_reading_a_connections_state_runs_none_of_its_code(pex, python):
+    outcome = pex.unnoticed(python, PROGRAMS / "watchful_connection.py", definition=pex.define(sql=True))
+    assert row_of(outcome, "COMMIT")["calls"] == 1

@@ -174,9 +174,20 @@ static PyObject *fetch(const struct method *method, struct arguments *arguments)
     return result;
 }
 
+/* A subclass's property or `__getattribute__` is not called. */
 static bool is_idle(const struct database_package *package, PyObject *connection) {
+    if (!package->state || !connection)
+        return false;
     struct python_aside aside = python_step_aside();
-    bool answer = package->state && python_number(connection, package->state) == package->idle_state;
+    PyObject *inherited = python_class_attribute(python_type(connection), package->state);
+    const char *sort = inherited ? python_type_name(python_type(inherited)) : NULL;
+    bool is_plain = !sort || !strcmp(sort, "member_descriptor") || !strcmp(sort, "getset_descriptor");
+    PyObject *name = is_plain ? py.PyUnicode_InternFromString(package->state) : NULL;
+    PyObject *state = name ? py.PyObject_GenericGetAttr(connection, name) : NULL;
+    sort = state ? python_type_name(python_type(state)) : "";
+    bool answer = (!strcmp(sort, "int") || !strcmp(sort, "bool")) && py.PyLong_AsLong(state) == package->idle_state;
+    py.Py_DecRef(state);
+    py.Py_DecRef(name);
     python_step_back(aside);
     return answer;
 }

@@ -118,6 +118,13 @@ static PyObject *trace(PyObject *self, PyObject *const *arguments) {
     return result;
 }
 
+PyObject *python_greenlet_attribute(PyObject *greenlet, const char *name) {
+    PyObject *descriptor = python_class_attribute(greenlet_class, name);
+    PyObject *value = descriptor ? py.PyObject_CallMethod(descriptor, "__get__", "(O)", greenlet) : NULL;
+    py.PyErr_Clear();
+    return value;
+}
+
 bool python_is_hub(const PyObject *greenlet) {
     return !strcmp(python_type_name(python_type(greenlet)), "Hub");
 }

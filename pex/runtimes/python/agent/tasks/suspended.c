@@ -86,7 +86,8 @@ static void adopt_task(struct thread *thread, PyObject *object) {
 }
 
 static void adopt_greenlet(struct thread *thread, PyObject *greenlet) {
-    PyObject *frame = python_attribute(greenlet, "gr_frame"), *parent = python_attribute(greenlet, "parent");
+    PyObject *frame = python_greenlet_attribute(greenlet, "gr_frame");
+    PyObject *parent = python_greenlet_attribute(greenlet, "parent");
     if (frame && python_type(frame) == py.PyFrame_Type) {
         if (parent != py._Py_NoneStruct && !python_is_hub(greenlet))
             greenlets_link_to_root(thread);
