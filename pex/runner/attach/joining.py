@@ -66,14 +66,18 @@ def join_at_start(session: Session, monitor: ProcessMonitor, server: RequestServ
         each.is_late = False
     _join_families(session, monitor, server, chosen)
     by_key = {each.key: each for each in chosen}
+    ended = []
     for pid, born in monitor.scope.named:
         observation, stat = by_key.get((pid, born)), read_stat(pid)
         if observation is None or ((stat is None or stat.is_zombie) and observation.note):
-            raise PexError(f"Process {pid} ended before it could be joined.")
+            ended.append(pid)
+            continue
         if observation.awaits_agent and (tracer := status_field(pid, "TracerPid")) not in ([], ["0"]):
             raise PexError(f"Process {pid} is being traced by process {tracer[0]}. Detach that debugger first.")
         if observation.note and not observation.awaits_agent and not can_do_without_agent(session.definition):
             raise PexError(f"Process {pid} ({observation.meter.name}) {observation.note}")
+    if ended and len(ended) == len(monitor.scope.named):
+        raise PexError(f"Process {ended[0]} ended before it could be joined.")
     chosen_pids = {observation.pid for observation in chosen}
     joined = [observation for observation in chosen if not observation.note]
     descendants = [each for each in joined if each.parent in chosen_pids and each.key not in monitor.scope.named]
@@ -81,6 +85,8 @@ def join_at_start(session: Session, monitor: ProcessMonitor, server: RequestServ
     lines = [f"Joined pid {_pids(roots)}."] if roots else []
     if count := len(descendants):
         lines.append(f"Joined {count} running descendant{'s' * (count > 1)}: pid {_pids(descendants)}.")
+    running = {observation.pid for observation in monitor.running}
+    lines += [f"Process {pid} ended before it could be joined." for pid in ended if pid not in running]
     about = defaultdict(list)
     for observation in monitor.running:
         about[observation.note].append(observation)
