@@ -94,7 +94,7 @@ class Noise:
             # With the total tied to the kernel's CPU time, chance only moves samples between rows.
             chance = (expected + new) * self.samples_per_reading * (rest if self.sampled else 1)
             deviation = hypot(deviation, sqrt(chance))
-        elif metric.unit is Unit.NANOSECONDS and metric.time is not Time.WAIT:
+        elif metric.unit is Unit.NANOSECONDS and (metric.time is not Time.WAIT or self.run.collection.profile):
             calls = (column_sum(rows, "calls") + column_sum(rows, "calls_made")) / 2
             error = hypot(_HOOK_ERROR, _HOOK_ERROR_IN_ROW * sqrt(rest))
             deviation = hypot(deviation, error * self.call_cost_us * calls)

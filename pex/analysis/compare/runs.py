@@ -30,7 +30,7 @@ class Run:
     metric: str
     """The column that is compared."""
     rows: list[Row]
-    """Where the compared column has margins, each row also has the `variance` that chance gives it."""
+    """Where the compared column has margins or is sampled, each row also has the `variance` that chance gives it."""
 
     @property
     def columns(self) -> Fields:
@@ -117,6 +117,8 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
     fields = report.rows.fields
     if (margin := fields.get(MARGIN_OF.get(metric, ""))) and margin.chance is not None:
         fields = {**fields, "variance": Field((margin.chance / 1000 / DEVIATIONS) ** 2)}
+    if collection.profile and query.type in ("requests", "waits") and fields[metric].unit is Unit.NANOSECONDS:
+        fields = {**fields, "variance": Field(fields[metric].values / 1e6 * collection.profile.interval_ns)}
     rows = [row for row in Rows(fields, report.rows.order) if row[metric] is not None]
     if has_groups and metric.startswith("inline_"):
         rows = [row for row in rows if row[metric] or row["calls"] is not None]
