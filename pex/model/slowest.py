@@ -4,6 +4,8 @@ A root is a request. A STATEMENT row has its calls and its LATENCY, and no times
 A row's calls are those that were long enough to be timed.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from pex.model.columns import NONE, Column
@@ -34,6 +36,12 @@ def ranked(table: StackTable) -> tuple[Column, Column]:
 
 def root_of(table: StackTable) -> Column:
     return nearest(table.parent, table.parent == NONE)
+
+
+def started_earlier(table: StackTable, ns: int) -> StackTable:
+    if STARTED.name not in table.labels:
+        return table
+    return replace(table, labels={**table.labels, STARTED.name: np.maximum(table[STARTED.name] - ns, 0)})
 
 
 def only_slowest(table: StackTable, count: int = KEPT) -> StackTable:

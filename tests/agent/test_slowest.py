@@ -97,6 +97,8 @@ def test_native_transactions_within_batches(pex, built):
         (stalled,) = [rows for rows in found if "stalls" in rows]
         assert len(found) == count
         assert 199_000 <= stalled["stalls"]["cum_time_us"] <= stalled["request"]["latency_us"]
+        ended_us = max(rows["request"]["started_us"] + rows["request"]["latency_us"] for rows in found)
+        assert ended_us <= pex.report("RUN")["collection"]["elapsed_us"]
 
 
 def test_refusals(pex):

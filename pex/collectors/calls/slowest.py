@@ -100,7 +100,8 @@ class SlowestDecoder:
         in_worker = (parents == 0) & (tree.thread[rows] != tree.thread[root])  # It runs while the request awaits it.
         labels[STARTS_TASK.name][: len(rows)] |= in_worker
         metrics[CALLS.name][0], labels[IS_FIRST.name][0] = 1, bool(header["is_first"])
-        labels[STARTED.name][0] = self._timeline.ns(min(max(int(header["began"]) - self._timeline.began, 0), 2**56))
+        since_start = self._timeline.counted(self._timeline.began, int(header["began"]))
+        labels[STARTED.name][0] = self._timeline.ns(min(since_start, 2**56))
         latency[0] = np.clip(header["latency"], 0, _LONGEST_TICKS) / ticks_per_ns
         named = symbols(np.append(header["procedure"], items["statement"][is_statement]))
         return StackTable(

@@ -14,6 +14,7 @@ from pex.collectors.table import collectors_of
 from pex.model.collection import Collection, Machine
 from pex.model.credentials.masking import masked
 from pex.model.job import Job, Thread
+from pex.model.slowest import started_earlier
 from pex.model.version import VERSION
 from pex.process.names import user_name
 from pex.runner.collection.causes import divide_jobs_waits
@@ -89,6 +90,7 @@ def _add_jobs(builder: CollectionBuilder, since: Since) -> None:
         command = job_of(first, [], builder.timeline, builder.now, waits[first])
         collection.command_status = command.exit_status
         collection.elapsed_ns -= command.preparing_ns
+        collection.slowest = started_earlier(collection.slowest, command.preparing_ns)
     collection.jobs = jobs_of(builder, areas, waits, since)
     for (process, index), job in zip(number.items(), collection.jobs, strict=True):
         ancestor = process.parent
