@@ -9,7 +9,7 @@ from pex.analysis.query.query import Query
 from pex.model.errors import PexError
 from pex.render.comparison import as_data
 from tests.analysis.build import MS, call, collection, rows
-from tests.analysis.test_sql import shop
+from tests.analysis.services.test_sql import shop
 
 PROGRAM = """
 import sys, time
