@@ -11,6 +11,7 @@ enum {
      * times all its gaps for a while, to find one. */
     WORTH_A_SEARCH = 8,
     SEARCHED_GAPS = 1 << 17,
+    /* Of CPU time: a server that mostly waits would otherwise do most of its work in a search. */
     NS_BETWEEN_SEARCHES = 200000000,
     MOST_DOUBLINGS = 4, /* Of that time. A collector's pauses come from many paths, and no search ends them. */
     /* The task switches and cold caches of a preemption, in the same unit as WORTH_A_SEARCH. */
@@ -74,9 +75,10 @@ void long_gap_find_owner(struct thread *thread, int64_t time) {
     }
     /* The next such gap may then be seen as it happens. */
     gaps->all_timed = clamp(time / earns_reading / 4, 0, MOST_READINGS_DUE);
-    if (!suspect && time > WORTH_A_SEARCH * long_gap && thread->record->last > gaps->next_search) {
+    int64_t cpu_time = thread->record->totals.elapsed - thread->record->totals.wait + thread->record->overhead;
+    if (!suspect && time > WORTH_A_SEARCH * long_gap && cpu_time >= gaps->next_search) {
         gaps->all_timed = SEARCHED_GAPS;
-        gaps->next_search = thread->record->last + (ticks_of_ns(NS_BETWEEN_SEARCHES) << gaps->searches);
+        gaps->next_search = cpu_time + (ticks_of_ns(NS_BETWEEN_SEARCHES) << gaps->searches);
         gaps->searches += gaps->searches < MOST_DOUBLINGS;
     }
     if (!suspect)

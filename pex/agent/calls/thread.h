@@ -74,7 +74,7 @@ struct gaps {
     uint32_t random;
     uint32_t sample_factor;         /* Calibration takes this many times as many samples. */
     struct sample_sum *calibration; /* If it is set, the samples are only added up there. */
-    uint64_t next_search;           /* When all gaps may next be timed, to find a suspect. */
+    int64_t next_search;            /* The thread's CPU time when all gaps may next be timed, to find a suspect. */
     unsigned searches;
     int64_t owed;
     struct node *owed_to;
