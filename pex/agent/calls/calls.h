@@ -88,13 +88,19 @@ HOT void calls_pop(struct thread *thread) {
     calls_pop_frame(thread);
 }
 
+/* Whether the call that is entering this node, if there is one, is to be timed from its start. */
+HOT bool calls_disarm(struct node *node) {
+    bool is_armed = node && unlikely(node->readings_due == ARMED);
+    if (is_armed)
+        node->readings_due = 0;
+    return is_armed;
+}
+
 HOT bool calls_enter(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call,
                      enum cost_kind kind) {
     uint32_t cell = calls_find(thread, procedure);
     struct node *node = likely(cell) ? at_cell(cell) : NULL;
-    bool is_armed = node && unlikely(node->readings_due == ARMED);
-    if (is_armed)
-        node->readings_due = 0;
+    bool is_armed = calls_disarm(node);
     clock_end_gap(thread, node);
     if (unlikely(!calls_push_cell(thread, cell, procedure, mark, is_call)))
         return false;

@@ -51,9 +51,44 @@ uint64_t coroutines_context(const struct thread *thread, const struct step *step
     return task && task->is_new && task->identity == step->identity ? task->context : thread->context;
 }
 
-bool coroutines_enter(struct thread *thread, const struct step *step) {
+/* Most coroutines are awaited by another, and end in their first step. Such a one begins as a plain call does, and
+ * gets its entry in the table of tasks only if it is suspended. */
+HOT bool is_awaited_call(const struct thread *thread, const struct step *step) {
+    const struct frame *top = thread->top;
+    return step->is_call && top != thread->base && top->procedure->awaits && !top->tallied &&
+           step->procedure->selected && !step->procedure->is_observed && !step->above && !gaps_are_all_timed &&
+           !task_find(step->key);
+}
+
+HOT bool enter_awaited_call(struct thread *thread, const struct step *step) {
+    uint32_t cell = calls_find(thread, step->procedure);
+    struct node *node = likely(cell) ? at_cell(cell) : NULL;
+    bool is_armed = calls_disarm(node);
+    thread->resumed_at = 0;
+    clock_end_gap(thread, node);
+    if (unlikely(!calls_push_cell(thread, cell, step->procedure, step->mark, true)))
+        return false;
+    thread->top->cost_kind = COST_OF_AWAITED_CALL;
+    if (unlikely(is_armed))
+        latency_begin(thread);
+    clock_begin_gap(thread, thread->gaps.on_entering[COST_OF_AWAITED_CALL]);
+    return true;
+}
+
+/* The entry of the coroutine on top, which is being suspended. */
+static struct task *task_on_top(struct thread *thread, const void *key, const void *identity) {
+    struct task *task = task_find(key);
+    if (task || thread->top->cost_kind != COST_OF_AWAITED_CALL || !(task = task_add(key)))
+        return task;
+    task->identity = identity;
+    task->context = thread->context;
+    task->record = thread->record;
+    task->under = thread->top[-1].cell;
+    return task;
+}
+
+static __attribute__((noinline)) bool enter_step(struct thread *thread, const struct step *step) {
     struct task *task = find_task(thread, step);
-    thread->awaited = NULL;
     if (unlikely(!task))
         return false;
     wake(thread, task);
@@ -72,9 +107,7 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     uint32_t cell = task->above ? 0 : nodes_find(thread, parent, step->procedure->id);
     enum event_kind kind = step->is_call ? EVENT_CALL : EVENT_RESUME;
     struct node *node = cell ? at_cell(cell) : NULL;
-    bool is_armed = node && unlikely(node->readings_due == ARMED);
-    if (is_armed)
-        node->readings_due = 0;
+    bool is_armed = calls_disarm(node);
     clock_end_gap(thread, node);
     if (links && !tasks_push_link(thread, task->under, escort_mark(step->key)))
         return false;
@@ -98,6 +131,11 @@ bool coroutines_enter(struct thread *thread, const struct step *step) {
     clock_begin_gap(thread, thread->gaps.on_entering[COST_OF_AWAIT]);
     step->is_call ? trace_call(thread, kind, NULL) : tasks_trace_pause(thread, task, kind, 0);
     return true;
+}
+
+bool coroutines_enter(struct thread *thread, const struct step *step) {
+    thread->awaited = NULL;
+    return is_awaited_call(thread, step) ? enter_awaited_call(thread, step) : enter_step(thread, step);
 }
 
 /* Returns the frame that will be on top when the step is over. */
@@ -153,7 +191,7 @@ static void suspend(struct thread *thread, struct task *task, bool is_innermost)
 
 void coroutines_await(struct thread *thread, const void *key, const void *identity, const void *awaited) {
     bool is_innermost = thread->awaited != awaited;
-    struct task *task = task_find(key);
+    struct task *task = task_on_top(thread, key, identity);
     const struct frame *kept = end_step(thread, key, task, false);
     if (unlikely(!task) && (task = task_add(key))) /* It was running when the hooks went in, or at a fork. */
         task->identity = identity;
@@ -163,15 +201,16 @@ void coroutines_await(struct thread *thread, const void *key, const void *identi
     pop_down_to(thread, kept, task, EVENT_YIELD, NULL);
 }
 
-void coroutines_yield(struct thread *thread, const void *key) {
-    struct task *task = task_find(key);
+void coroutines_yield(struct thread *thread, const void *key, const void *identity) {
+    struct task *task = task_on_top(thread, key, identity);
     const struct frame *kept = end_step(thread, key, task, false);
     if (task) /* Any code may ask for its next value. */
         task->under = 0;
     pop_down_to(thread, kept, task, EVENT_YIELD, NULL);
 }
 
-void coroutines_end(struct thread *thread, const void *key, enum event_kind how, const char *exception) {
+static __attribute__((noinline)) void end_task(struct thread *thread, const void *key, enum event_kind how,
+                                               const char *exception) {
     struct task *task = task_find(key);
     const struct frame *kept = end_step(thread, key, task, true);
     struct request *request = likely(task) && unlikely(task->above) ? requests_find(task->context) : NULL;
@@ -180,6 +219,16 @@ void coroutines_end(struct thread *thread, const void *key, enum event_kind how,
     if (likely(task))
         task_remove(task);
     pop_down_to(thread, kept, NULL, how, exception);
+}
+
+void coroutines_end(struct thread *thread, const void *key, enum event_kind how, const char *exception) {
+    if (thread->top->cost_kind == COST_OF_AWAITED_CALL) {
+        thread->awaited = NULL;
+        thread->resumed_at = 0;
+        calls_leave_by(thread, how, exception);
+    } else {
+        end_task(thread, key, how, exception);
+    }
 }
 
 void coroutines_adopt(struct thread *thread, const struct step *chain, size_t length) {

@@ -21,7 +21,7 @@ bool coroutines_enter(struct thread *thread, const struct step *step);
  * await it hand the same on. */
 void coroutines_await(struct thread *thread, const void *key, const void *identity, const void *awaited);
 /* An asynchronous generator has given a value, and waits for nothing. */
-void coroutines_yield(struct thread *thread, const void *key);
+void coroutines_yield(struct thread *thread, const void *key, const void *identity);
 void coroutines_end(struct thread *thread, const void *key, enum event_kind how, const char *exception);
 
 /* For a task that was suspended before the hooks went in. Each step's coroutine awaits that of the next. */

@@ -12,7 +12,8 @@ enum cost_kind {
     COST_OF_CALL,
     COST_OF_CALLBACK, /* A managed function that C code calls. */
     COST_OF_RESUME,
-    COST_OF_AWAIT, /* A step of a coroutine. */
+    COST_OF_AWAIT,        /* A step of a coroutine. */
+    COST_OF_AWAITED_CALL, /* The first step of one that another awaits. */
     COST_OF_BUILTIN,
     COST_OF_SKIP,
     MANAGED_COST_KINDS,

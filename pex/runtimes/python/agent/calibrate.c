@@ -33,6 +33,10 @@ static const char SOURCE[] =
     "    for i in range(turns): await pause(); await pause(); await pause()\n"
     "def awaits(turns, builtin):\n"
     "    for i in pauses(turns).__await__(): pass\n"
+    "async def awaiter(turns):\n"
+    "    for i in range(turns): await pause(); await pause(); await pause()\n"
+    "def awaited_calls(turns, builtin):\n"
+    "    for i in awaiter(turns).__await__(): pass\n"
     "def builtins(turns, builtin):\n"
     "    for i in range(turns): builtin(i); builtin(i); builtin(i)\n"
     "def skips(turns, builtin):\n"
@@ -71,6 +75,8 @@ static const char *loop_for(enum cost_kind kind) {
         return "resumes";
     case COST_OF_AWAIT:
         return "awaits";
+    case COST_OF_AWAITED_CALL:
+        return "awaited_calls";
     case COST_OF_BUILTIN:
         return with_builtins ? "builtins" : NULL;
     case COST_OF_SKIP:
@@ -88,10 +94,10 @@ static void assign_procedures(PyObject *globals) {
         PyObject *code = python_attribute(value, "__code__");
         if (code)
             py.set_code_slot(code, code_slot,
-                             !strcmp(name, "counted") ? &counted
-                             : !strcmp(name, "steps") ? &generator
-                             : !strcmp(name, "pause") ? &coroutine
-                                                      : &no_procedure);
+                             !strcmp(name, "counted")                             ? &counted
+                             : !strcmp(name, "steps")                             ? &generator
+                             : !strcmp(name, "pause") || !strcmp(name, "awaiter") ? &coroutine
+                                                                                  : &no_procedure);
         py.Py_DecRef(code);
     }
 }

@@ -25,7 +25,7 @@ void python_coroutine_yielded(struct thread *thread, const void *frame, const Py
     const PyObject *owner = (const PyObject *)((const char *)frame - frame_offset);
     if (python_type(owner) == py.PyAsyncGen_Type &&
         !strcmp(python_type_name(python_type(value)), "async_generator_wrapped_value"))
-        coroutines_yield(thread, frame);
+        coroutines_yield(thread, frame, code);
     else
         coroutines_await(thread, frame, code, value);
 }
