@@ -53,9 +53,10 @@ const struct blocking_function BLOCKING_FUNCTIONS[] = {
     {"", 0, 0},
 };
 
-/* Parts of the names of functions that wait, or bring in threads or code that may. */
+/* Parts of the names of functions that wait, or bring in threads or code that may. A wait for a child is
+ * noted by its interposer. */
 static const char *const WAITERS[] = {
-    "sleep", "wait", "poll", "select", "pause", "suspend", "read", "gets", "getc", "getline", "getdelim", "getaddrinfo", "scanf", "sync", "flock", "sock", "recv",
+    "sleep", "_wait", "timedwait", "sigwait", "poll", "select", "pause", "suspend", "read", "gets", "getc", "getline", "getdelim", "getaddrinfo", "scanf", "sync", "flock", "sock", "recv",
     "msg", "sem", "system", "popen", "spawn", "dlopen", "syscall", "uflow",
 };
 /* clang-format on */

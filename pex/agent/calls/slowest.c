@@ -97,7 +97,8 @@ void slowest_consider(struct thread *thread, const struct request *request, stru
 }
 
 void slowest_forget(void) {
-    if (rankings)
-        KERNEL(munmap, rankings, NAMES * sizeof *rankings);
+    if (!rankings) /* A store would make each forked child copy the page. */
+        return;
+    KERNEL(munmap, rankings, NAMES * sizeof *rankings);
     rankings = NULL;
 }

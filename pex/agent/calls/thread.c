@@ -248,9 +248,14 @@ static struct thread *new_thread(void) {
     /* At the start of its page, it would share the low bits of its address with the first frames, and the processor
      * would hold up loads from the one behind stores to the other. */
     thread = (struct thread *)(pages + ((PAGE - sizeof *thread) & -64));
+    /* The first frames and their timings share a page, so that a short job takes one page fault for both. */
+    enum { FIRST_FRAMES = PAGE / (sizeof(struct frame) + sizeof(struct call_timing)) };
     struct frame *stack = (struct frame *)(pages + PAGE);
-    *thread =
-        (struct thread){.epoch = NO_EPOCH, .base = stack, .top = stack, .limit = stack + PAGE / sizeof *stack - 1};
+    *thread = (struct thread){.epoch = NO_EPOCH,
+                              .base = stack,
+                              .top = stack,
+                              .limit = stack + FIRST_FRAMES - 1,
+                              .latency = {.timings = (void *)(stack + FIRST_FRAMES), .timing_count = FIRST_FRAMES}};
     return thread;
 }
 

@@ -16,7 +16,7 @@ def add_awaits(areas: Areas, processes: Sequence[ProcessEntry], timeline: Timeli
     """Fills in the await time of the breakdowns. An open suspension lasts to the end of its program, or to `now`."""
     breakdowns, ends = areas.breakdowns, np.zeros(len(areas.headers), np.uint64)
     area_of_breakdown, area_of_thread = areas.areas_of(ChunkKind.BREAKDOWNS), areas.areas_of(ChunkKind.THREADS)
-    for area in np.unique(area_of_breakdown[breakdowns["suspended"] != 0]).tolist():
+    for area in set(area_of_breakdown[breakdowns["suspended"] != 0].tolist()):
         process, threads = processes[area], areas.records[area_of_thread == area]
         end = process.last_seen_tick or process.ended_tick or now
         if (exited := int(threads["end_ticks"].max(initial=0))) >= (last := int(threads["last"].max(initial=1))):

@@ -91,6 +91,12 @@ def test_a_sleep_does_not_swallow_the_wait_for_a_processor(pex):
     assert row["inline_wait_runqueue_us"] == pytest.approx(row["inline_wait_us"] - 180_000, abs=18_000)
 
 
+@pytest.mark.parametrize("words", [[], ["waitid"]])
+def test_a_program_that_waits_only_for_its_children(pex, built, words):
+    outcome = pex.collect(built(PROGRAMS / "only_reaps.c", "gcc -O0"), *words, definition="CALLTREE")
+    assert_only(outcome["reap"], "child")
+
+
 @pytest.mark.parametrize("kind", ["*STATS", "*TRACE"])
 def test_native_waits(pex, built, kind):
     program = built(PROGRAMS / "known_waits.c", "gcc -O0", "-D_GNU_SOURCE", "-pthread")

@@ -10,10 +10,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/calls/blocking.h"
 #include "agent/core/journal.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/child_io.h"
 #include "agent/process.h"
+#include "agent/waits/waits.h"
 #include "arch/signals.h"
 
 /* A wait in the terms of waitid, and what it found. */
@@ -123,6 +125,12 @@ static void report(struct wait *wait, pid_t pid, int status) {
     journal_reaped(pid, wait->options & (__WALL | __WCLONE) ? 0 : session.pid, status, &wait->usage, &wait->io);
 }
 
+/* Stands in for the marker, which a short program that waits for nothing else does without. */
+static void note_wait(void) {
+    if (markers_are_due)
+        waits_note_call((enum wait_rule)CAUSE_CHILD, NULL);
+}
+
 static pid_t make_wait4(struct wait *wait, pid_t which, int options);
 
 static pid_t take_by_wait4(struct wait *wait, pid_t child) {
@@ -136,6 +144,7 @@ INTERPOSER_BELOW(DETOUR_ALL_CALLS, pid_t, wait4, (pid_t which, int *status_out, 
     struct wait wait = {
         .options = options | WEXITED, .take = take_by_wait4, .status_out = status_out, .usage_out = usage_out};
     pid_t pid = NOT_MADE;
+    note_wait();
     if (session_is_open() && (!is_single_threaded() || children_reaped >= MANY_CHILDREN) && !(options & ~VALID) &&
         which != INT_MIN) {
         wait.type = which > 0 ? P_PID : which == -1 ? P_ALL : P_PGID;
@@ -183,6 +192,7 @@ INTERPOSER_BELOW(DETOUR_OUTER_CALLS, int, waitid, (idtype_t type, id_t which, si
     siginfo_t unwanted;
     struct wait wait = {
         .type = type, .id = which, .options = options, .take = take_by_waitid, .child_out = child ?: &unwanted};
+    note_wait();
     bool may_peek = !(options & WNOWAIT) && session_is_open() && kernel_can_read(wait.child_out, sizeof *child);
     pid_t pid = may_peek ? wait_in_two_steps(&wait) : NOT_MADE;
     if (pid == NOT_MADE) {
