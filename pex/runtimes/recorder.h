@@ -38,8 +38,9 @@ struct reading {
     enum { NO_FRAMES, TORN_STACK, READ_STACK } result;
     bool
         is_unsure; /* The thread ran on, in a way that makes some stacks likelier to be read than they are to be run. */
-    bool has_advanced; /* The innermost instruction is another than at the last reading. */
-    bool in_extension; /* The snapshot has native code that managed code called, other than the engine's own. */
+    bool has_advanced;     /* The innermost instruction is another than at the last reading. */
+    bool in_extension;     /* The snapshot has native code that managed code called, other than the engine's own. */
+    bool may_gain_callers; /* Even while the thread sleeps, as a task may yet begin to await its work. */
 };
 
 /* The async tasks that a thread may be running, in the runtime's own form. */

@@ -8,7 +8,7 @@ from pex.analysis.query.query import Query
 from pex.analysis.samples.times import as_call_tree
 from pex.analysis.services.requests import requests_listing
 from pex.model.collection import Collection
-from pex.model.metrics import Unit
+from pex.model.metrics import AWAIT, ELAPSED, Unit
 
 _COUNTED = ("calls", "unfinished", "latency_us", "mean_us", "p50_us", "p99_us", "max_us")
 _NOT_COUNTED = "samples cannot tell one request from the next. Collect with SERVICE"
@@ -20,10 +20,19 @@ _SHOWN = [
 ]
 
 
+def _with_all_time_awaited(calls: Collection) -> Collection:
+    """A request lasts as long as its own task runs or awaits. Its other tasks and its pools work meanwhile, and await
+    time is the one figure whose sums leave those out."""
+    tree = calls.tree
+    metrics = tree.metrics | {AWAIT.name: tree[AWAIT.name] + tree[ELAPSED.name]}
+    return replace(calls, tree=replace(tree, metrics=metrics))
+
+
 def sampled_requests_listing(collection: Collection, query: Query) -> Listing:
-    listing = requests_listing(as_call_tree(collection), query)
+    calls = as_call_tree(collection)
+    listing = requests_listing(calls, query)
     fields = listing.fields
-    sampled = fields["elapsed_us"].values + fields["await_us"].values
+    sampled = requests_listing(_with_all_time_awaited(calls), query).fields["await_us"].values
     fields |= {name: Field.absent(len(sampled), fields[name].unit or Unit.COUNT) for name in _COUNTED}
     fields["sampled_us"] = Field(sampled, Unit.NANOSECONDS, total=int(sampled.sum()))
     return replace(

@@ -44,4 +44,5 @@ class TaskFrames:
         begins |= of_parent(tree.parent, named(symbols, runners)[tree.location])
         in_task = (nearest(parent, begins) != NONE) & ~in_imports(collection, parent)
         in_task &= real_symbols(collection)[tree.location]
+        in_task &= np.isin(tree.thread, tree.thread[awaited > 0])  # A pool's job holds up no task.
         return cls(parent, awaited, is_own[tree.location], in_task)

@@ -2,7 +2,8 @@
  *
  * Reading them all that often would cost too much. So a round reads a random part of them, rounds come as often as a
  * fixed share of the sampler's time allows, and each reading is weighted for the tasks and the intervals that it stands
- * for. While the thread sleeps its tasks stay where they are, so none is read twice. */
+ * for. While the thread sleeps its tasks stay where they are, so none is read twice. A loop that mostly sleeps then
+ * costs so little that it has a round at every tick, for as long as the share allows. */
 #include <time.h>
 
 #include "recorder/sampler/thread.h"
@@ -11,6 +12,7 @@ enum {
     TASKS_IN_ROUND = 8,
     MOST_PARTS = 128,
     TIME_FOR_EACH_SPENT = 32,
+    MOST_BORROWED_NS = 256 * MILLISECOND,
     NO_TASKS_GAP_NS = 8 * MILLISECOND,
     WRITING_GAP_NS = 20 * MILLISECOND
 };
@@ -47,6 +49,7 @@ static void list_tasks(struct thread *thread) {
     awaits->was_asleep = thread->is_asleep;
     awaits->turns = thread->schedule.turns;
     awaits->cpu_ns = thread->schedule.cpu_ns;
+    awaits->queued_ns = thread->schedule.queued_ns;
 }
 
 /* The newest tasks are the likeliest to end, so they come first. */
@@ -81,6 +84,24 @@ static void note_cost(struct awaits *awaits, int64_t cost_ns) {
     awaits->latest_cost_ns = cost_ns;
 }
 
+/* Rounds are spaced out from when the share is overdrawn until it is paid back. Changing pace any more often would
+ * favour the awaits that follow a burst of work. */
+static void spend(struct sampler *sampler, uint64_t cost_ns) {
+    uint64_t now_ns = store_time(&sampler->recorder.store);
+    uint64_t owed_ns = clamp(sampler->awaits_paid_ns - now_ns, 0, INT64_MAX);
+    sampler->spaces_rounds &= owed_ns > 0;
+    owed_ns = clamp(owed_ns + cost_ns * TIME_FOR_EACH_SPENT, 0, MOST_BORROWED_NS);
+    sampler->spaces_rounds |= owed_ns == MOST_BORROWED_NS;
+    sampler->awaits_paid_ns = now_ns + owed_ns;
+}
+
+/* A sampler that is late for a thread's first tasks must not date them back into the work that came before. */
+static uint64_t intervals_of_first_tasks(const struct thread *thread, uint64_t intervals) {
+    int64_t busy_ns =
+        thread->schedule.cpu_ns + thread->schedule.queued_ns - thread->awaits.cpu_ns - thread->awaits.queued_ns;
+    return clamp(intervals - busy_ns / (int64_t)thread->store->interval_ns, !!intervals, intervals);
+}
+
 static void make_round(struct thread *thread, uint64_t intervals) {
     struct awaits *awaits = &thread->awaits;
     bool is_still = awaits->was_asleep && thread->is_asleep && awaits->turns == thread->schedule.turns &&
@@ -92,21 +113,29 @@ static void make_round(struct thread *thread, uint64_t intervals) {
                 add_at(&awaits->unwritten, slot->key, intervals * (uintptr_t)slot->value);
         }
         set_costly(thread, false);
+        spend(thread->job->sampler, 0);
         return;
     }
+    if (!awaits->latest_cost_ns)
+        intervals = intervals_of_first_tasks(thread, intervals);
     uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!is_still)
         list_tasks(thread);
     set_costly(thread, awaits->parts);
-    if (awaits->parts) {
+    if (awaits->parts)
         read_part(thread, intervals);
-        note_cost(awaits, clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
-    }
+    uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+    if (awaits->parts)
+        note_cost(awaits, cost_ns);
+    if (awaits->latest_cost_ns)
+        spend(thread->job->sampler, cost_ns);
 }
 
 /* The gaps vary at random, so that rounds keep no step with the program. */
 static uint64_t intervals_to_next_round(const struct thread *thread) {
     const struct awaits *awaits = &thread->awaits;
+    if (awaits->latest_cost_ns && !thread->job->sampler->spaces_rounds)
+        return 1;
     uint64_t gap_ns = awaits->usual_cost_ns * TIME_FOR_EACH_SPENT * (thread->job->sampler->busy_loops ?: 1);
     gap_ns = awaits->latest_cost_ns ? gap_ns : NO_TASKS_GAP_NS;
     return (gap_ns / 2 + mix(thread->looked_ns, awaits->counted) % (gap_ns + 1)) / thread->store->interval_ns + 1;

@@ -10,7 +10,7 @@ struct awaits {
     uint32_t parts, first_part, parts_read;
     struct map tasks_at; /* By node, plus 1: how many of the tasks read so far stand there. */
     bool was_asleep;     /* When the list was made, after so many turns and so much CPU time. */
-    uint64_t turns, cpu_ns;
+    uint64_t turns, cpu_ns, queued_ns;
 
     uint64_t counted, due; /* In the thread's intervals: the latest round, and the next. */
     int64_t latest_cost_ns, usual_cost_ns;

@@ -18,6 +18,8 @@ struct sampler {
     uint64_t due_ns, woken_ns; /* When the latest tick was meant to begin, and when it did. */
     size_t dormant_count;      /* Of jobs, at the last tick. */
     size_t busy_loops; /* Threads whose async tasks had to be read at their latest round. They share the time for it. */
+    uint64_t awaits_paid_ns; /* When the rounds so far will have had no more than their share of the time. */
+    bool spaces_rounds;
 
     struct census {
         int load_file; /* /proc/loadavg. */

@@ -25,7 +25,7 @@ static struct stack read_stack(struct thread *thread, struct snapshot *snapshot,
             is_managed = job->engines[at] && reading->result != NO_FRAMES;
         }
     return (struct stack){NO_NODE, is_managed, .is_torn = reading->result == TORN_STACK,
-                          .in_extension = reading->in_extension};
+                          .in_extension = reading->in_extension, .may_gain_callers = reading->may_gain_callers};
 }
 
 static struct stack stack_with_node(struct thread *thread, struct snapshot *snapshot, const struct visit *visit,

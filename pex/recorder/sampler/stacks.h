@@ -8,6 +8,7 @@ struct stack {
     bool is_managed;
     bool is_torn;
     bool in_extension;
+    bool may_gain_callers; /* As in `struct reading`. */
     bool is_fair; /* A managed stack shows where the thread uses a processor, and not where it waits for one. */
 };
 

@@ -37,12 +37,16 @@ struct thread {
 
     bool is_asleep;
     int32_t sleep_node, cause_node; /* The sleep's stack, and the node below it that counts the sleep's cause. */
+    bool may_gain_callers;
+    uint32_t still_looks; /* In a row, that found the thread in the same sleep. */
     struct epoll_cache epoll;
     struct open_address sleep_end; /* Where the sleep's stack broke off. New code there has it read again. */
     int32_t running_node;          /* Of the latest reading that found the thread running or ready to. */
     int64_t unsampled_ns;          /* CPU time that no sample stands for yet. */
     int64_t unsampled_queue_ns;
     int64_t queued_asleep_ns; /* Time on the run queue that has been counted as part of a sleep. */
+    uint32_t missed_ticks;    /* Since the last sleep, by a late sampler. */
+    int64_t unseen_sleep_ns;  /* Since the last sleep: the time on no processor and no run queue. */
     uint32_t carried;         /* The weight of snapshots whose managed stack could not be read in time. */
     struct writer writer;     /* In a trace. */
 

@@ -27,7 +27,7 @@ static void count_sleep(struct thread *thread, uint32_t ticks) {
 }
 
 static void stay_asleep(struct thread *thread, uint32_t ticks) {
-    count_sleep(thread, ticks);
+    count_sleep(thread, 1); /* Any missed ticks have been counted. */
     thread->idle_ticks += ticks;
     if (has_many_threads(thread->job->sampler) && thread->idle_ticks > LEAST_PATIENCE + thread->patience &&
         !thread->sleep_end.address) {
@@ -37,14 +37,17 @@ static void stay_asleep(struct thread *thread, uint32_t ticks) {
 }
 
 /* The thread may wake while its stack is read. That stack is not kept for later ticks, as the thread will have run. */
-static void fall_asleep(struct thread *thread, struct snapshot *snapshot, const struct sleeping_call *call,
-                        uint32_t ticks) {
+static void fall_asleep(struct thread *thread, struct snapshot *snapshot, const struct sleeping_call *call) {
+    uint32_t ticks =
+        1 + clamp(thread->unseen_sleep_ns / (int64_t)thread->store->interval_ns - 1, 0, thread->missed_ticks);
+    thread->missed_ticks = thread->unseen_sleep_ns = 0;
     job_is_managed(thread->job); /* A job that is stuck has no running thread to set off the search. */
     struct stack stack = stack_of(thread, snapshot);
     thread->cause_node = thread_cause_node(thread, stack.node, cause_of_sleep(thread, call));
     ticks -= running_fall_asleep(thread, stack);
     thread->is_asleep = !stack.is_torn;
     thread->sleep_node = stack.node;
+    thread->may_gain_callers = stack.may_gain_callers;
     thread->sleep_end = (struct open_address){snapshot->unknown_code, thread->job->space.read_ns};
     if (stack.is_torn)
         thread->task.entry->discarded += ticks;
@@ -64,6 +67,19 @@ static void recount_as_queued(struct thread *thread, struct schedule now) {
     tree_uncount(&thread->task, thread->cause_node, count);
     tree_count(&thread->task, thread_cause_node(thread, thread->sleep_node, CAUSE_RUNQUEUE), true, count,
                clamp(thread->looked_ns - count * interval_ns, 0, INT64_MAX));
+}
+
+/* A late sampler has missed all ticks but the latest. Those off a processor go to the sleep that the thread was in, if
+ * it was in one. Else they are kept until it sleeps, as only then has the kernel told all its time on the run queue. */
+static void note_missed_ticks(struct thread *thread, struct schedule now, uint32_t ticks) {
+    int64_t interval_ns = thread->store->interval_ns, used_ns = now.cpu_ns - thread->schedule.cpu_ns;
+    uint32_t missed = ticks - 1 - clamp(used_ns / interval_ns, 0, ticks - 1);
+    if (thread->is_asleep) {
+        count_sleep(thread, missed);
+    } else {
+        thread->missed_ticks += missed;
+        thread->unseen_sleep_ns += ticks * interval_ns - used_ns - (now.queued_ns - thread->schedule.queued_ns);
+    }
 }
 
 /* Takes in what the thread has used since the last look. Returns the CPU time. */
@@ -87,6 +103,11 @@ static uint64_t account(struct thread *thread, struct schedule now) {
     return used;
 }
 
+/* A sleeper's stack that may gain callers is read again, at gaps that double. */
+static bool is_due_for_callers(const struct thread *thread) {
+    return thread->may_gain_callers && __builtin_popcount(thread->still_looks) == 1;
+}
+
 /* Returns false if the thread has ended. */
 static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     struct job *job = thread->job;
@@ -98,6 +119,8 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     if (!thread->is_new &&
         now.cpu_ns > thread->schedule.cpu_ns + store_time(thread->store) - previous_ns + job->sampler->schedule_lag_ns)
         thread->has_schedule = false;
+    if (is_there && thread->has_schedule)
+        note_missed_ticks(thread, now, ticks);
     if (is_there && thread->is_asleep && thread->has_schedule)
         recount_as_queued(thread, now);
     bool had_sample = running_drain(thread) || thread->had_snapshot;
@@ -105,8 +128,10 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     close_file(&thread->events.first_sample);
     if (!is_there)
         return false;
-    if (thread->is_asleep && now.turns && now.turns == thread->schedule.turns &&
-        now.cpu_ns == thread->schedule.cpu_ns && !space_resolve(&job->space, &thread->sleep_end)) {
+    bool is_still =
+        thread->is_asleep && now.turns && now.turns == thread->schedule.turns && now.cpu_ns == thread->schedule.cpu_ns;
+    thread->still_looks = is_still ? thread->still_looks + 1 : 0;
+    if (is_still && !is_due_for_callers(thread) && !space_resolve(&job->space, &thread->sleep_end)) {
         stay_asleep(thread, ticks);
         return true;
     }
@@ -133,9 +158,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
         thread->is_asleep = false;
         running_tick(thread, had_sample);
     } else {
-        /* If the sampler was late, part of that time may have been on a processor. */
-        uint32_t busy = clamp(used / thread->store->interval_ns, 0, ticks - 1);
-        fall_asleep(thread, &snapshot, &call, ticks - busy);
+        fall_asleep(thread, &snapshot, &call);
     }
     return true;
 }
@@ -251,6 +274,7 @@ void tick_pause(struct sampler *sampler) {
             thread_let_go(thread);
             awaits_end(thread);
             thread->has_schedule = thread->is_asleep = thread->is_cold = thread->is_new = false;
+            thread->missed_ticks = thread->unseen_sleep_ns = 0;
             thread->task.latest = NULL;
         }
     }

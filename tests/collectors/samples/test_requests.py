@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from pex.analysis.query.query import Query
+from pex.analysis.reports import build_report
 from tests import command
 from tests.collectors.samples.native import PROGRAMS
 from tests.collectors.samples.toil import run
@@ -55,7 +57,7 @@ def assert_web_requests(pex, python, **keys):
     assert rows.keys() == {"GET /shop/orders/{id}", "POST /checkout", "GET /prices/{id}"}
     assert rows["GET /shop/orders/{id}"]["elapsed_us"] == about(measured["slept"])
     assert rows["GET /shop/orders/{id}"]["wait_sleep_us"] == about(300)
-    assert rows["GET /prices/{id}"]["await_us"] == about(measured["awaited"])
+    assert rows["GET /prices/{id}"]["await_us"] / 1000 == samples.awaited(measured["awaited"], 2)
     lost_us = samples.info["lost"] * 1000
     assert 700 * measured["burned"] - lost_us < rows["POST /checkout"]["cpu_us"] < 1300 * measured["burned"]
     assert {row[name] for row in rows.values() for name in ("calls", "p50_us", "p99_us", "max_us")} == {None}
@@ -65,6 +67,32 @@ def assert_web_requests(pex, python, **keys):
     assert sum(row["samples"] + row["await_samples"] for row in narrowed) < 0.2 * measured["burned"]
     assert not [row for row in samples.rows if row["kind"] == "request"]
     assert "POST /checkout" in pex.in_process("report", samples.path)
+
+
+@pytest.mark.every_python
+def test_a_request_has_its_work_in_a_pool(pex, python):
+    assert_pools(pex, python, "by_thread", "by_two_threads", "by_late_await")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("prftype", ["*JOB", "*PGM"])
+def test_the_pools_and_task_groups_of_frameworks(pex, prftype):
+    pytest.importorskip("anyio"), pytest.importorskip("asgiref")
+    assert_pools(pex, sys.executable, "by_anyio", "by_asgiref", "by_inner_application", prftype=prftype)
+
+
+def assert_pools(pex, python, *ways, **keys):
+    """Its total is its latency, however many threads and tasks work for it at a time."""
+    samples = run(pex, python, PROGRAMS / "serves_with_pools.py", *ways, keys={"requests": True, **keys})
+    measured, rows = json.loads(samples.process.stdout), by_name(pex, samples)
+    for way in ways:
+        row, jobs = rows[f"GET /{way}"], 1 + (way == "by_two_threads")
+        assert row["sampled_us"] / 1000 == samples.awaited(measured[way], 2), way
+        assert row["wait_sleep_us"] / 1000 == samples.awaited(300 * jobs, 2 * jobs), way
+    preface = build_report(samples.collection, Query(screen=20)).preface
+    assert "work" not in {
+        row["procedure"] for table in preface if "blocked" in table.listing.title for row in table.rows
+    }
 
 
 @pytest.mark.parametrize("prftype", ["*JOB", pytest.param("*PGM", marks=pytest.mark.slow)])

@@ -44,6 +44,19 @@ async def main():
     await blocker()
 asyncio.run(main())
 """
+SYNCS = """\
+import os, time
+def asleep():
+    with open("/proc/thread-self/schedstat") as figures:
+        return time.perf_counter() - time.thread_time() - int(figures.read().split()[1]) / 1e9
+def sync(file):
+    began, end = asleep(), time.thread_time() + 0.5
+    while asleep() < began + 0.4 and time.thread_time() < end:
+        os.pwrite(file, bytes(1 << 20), 0)
+        os.fsync(file)
+    print((asleep() - began) * 1e3)
+sync(os.open("written", os.O_WRONLY | os.O_CREAT))
+"""
 GREENLETS = """\
 import gevent, time
 def burn(seconds):
@@ -123,6 +136,14 @@ def test_each_wait_has_its_cause(pex, python, prftype):
         assert sum(row[f"wait_{cause}_samples"] for cause in WAIT_CAUSES) == row["wait_samples"]
 
 
+def test_a_wait_for_a_file_is_for_the_disk(pex):
+    samples = run(pex, sys.executable, "-Sc", SYNCS)
+    if (asleep_ms := float(samples.process.stdout)) < 200:
+        pytest.skip("This file system does not make a writer wait.")
+    assert samples.ms("sync", "cum_wait_disk_samples") == pytest.approx(asleep_ms, rel=0.4)
+    assert {samples.ms("sync", f"cum_wait_{cause}_samples") for cause in ("gil", "network", "pipe", "child")} == {0}
+
+
 def test_a_sleep_keeps_its_cause_after_a_stop(pex, asleep):
     """The kernel then reports restart_syscall in place of the call."""
     job = asleep(sys.executable, "import select; print(flush=True); select.poll().poll(600_000)")
@@ -148,8 +169,8 @@ def assert_awaits(pex, python, loop):
     samples = run(pex, python, PROGRAMS / "awaits_in_each_way.py", loop)
     measured, awaits = json.loads(samples.process.stdout), paths(samples, "await_samples")
     for way, ms in measured.items():
-        assert below(awaits, "main", way, "nap", "sleep") == about(ms), way
-    assert samples.ms("by_gather", "cum_await_samples") == about(measured["by_gather"] / 2)
+        assert below(awaits, "main", way, "nap", "sleep") == samples.awaited(ms, 1 + (way == "by_gather")), way
+    assert samples.ms("by_gather", "cum_await_samples") == samples.awaited(measured["by_gather"] / 2)
     assert below(paths(samples, "samples"), "main", "delegates", "compute") > 0.8 * samples.ms("compute") > 0
     halves = [
         pex.report(samples.path, "--flat", *half, "--match", "nap") for half in (("--to", "0.9s"), ("--from", "0.9s"))
@@ -164,9 +185,11 @@ def test_a_stuck_task_is_seen_in_a_job_that_never_runs(pex, python, asleep, prft
     pex("start", "LOOK", define(pex, prftype=prftype), "--pid", job.pid)
     wait_until(lambda: save(pex, "snapshot").info["wait_samples"] > 100)
     samples = save(pex)
-    assert samples.ms("Event.wait", "await_samples") == about(samples.info["wait_samples"])
+    assert samples.ms("Event.wait", "await_samples") == samples.awaited(samples.info["wait_samples"])
     if prftype == "*JOB":
-        assert below(paths(samples, "await_samples"), "main", "fetch_price") == about(samples.info["wait_samples"])
+        assert below(paths(samples, "await_samples"), "main", "fetch_price") == samples.awaited(
+            samples.info["wait_samples"]
+        )
 
 
 @pytest.mark.parametrize("prftype", ["*JOB", pytest.param("*PGM", marks=pytest.mark.slow)])
@@ -174,7 +197,7 @@ def test_the_default_report_leads_with_awaits_and_what_blocked_the_loop(pex, prf
     (program := pex.cwd / "blocks.py").write_text(BLOCKS)
     samples = run(pex, sys.executable, program, keys={"prftype": prftype})
     awaited, blocked = build_report(samples.collection, Query(screen=20)).preface
-    assert {row["procedure"]: row["cum_await_us"] / 1000 for row in awaited.rows}["backend"] == about(
+    assert {row["procedure"]: row["cum_await_us"] / 1000 for row in awaited.rows}["backend"] == samples.awaited(
         float(samples.process.stdout)
     )
     assert [(row["procedure"], row["cause"]) for row in blocked.rows] == [("blocker", "sleep")]

@@ -3,7 +3,11 @@
 import select
 import subprocess
 
+import numpy as np
+import pytest
+
 import pex as package
+from pex.model.samples.profile import AWAITING
 from pex.records.reader import read_collection
 from tests.books import other_warnings
 from tests.command import PATIENCE_S
@@ -27,6 +31,15 @@ class Samples:
 
     def ms(self, procedure, column="cum_samples"):
         return sum(row[column] for row in self.rows if row["procedure"] == procedure) * self.info["interval_us"] / 1000
+
+    def awaited(self, ms, times=1):
+        """For a figure of so many waits, in a job that always has a suspended task. Each can be off by as much as the
+        sampler was late in this run, which shows in the gaps between the stored awaits."""
+        if not (timed := self.collection.profile.timed_samples).count.size:  # *PGM keeps no times.
+            return pytest.approx(ms, rel=0.1, abs=120)
+        timed = timed.where(timed.waiting == AWAITING)
+        gap_ms = max(np.diff(timed.time_ns).max() / 1e6, timed.count[timed.time_ns == timed.time_ns[0]].max())
+        return pytest.approx(ms, abs=times * gap_ms)
 
     def assert_burned(self, **expected):
         """What the sampler admits to having lost may be missing. It must not be most."""

@@ -18,5 +18,9 @@ uint64_t asyncio_running_task(struct interpreter *interpreter, const struct runt
 /* 0 for a task whose coroutine is not Python's own, as Cython's is not. */
 uint64_t asyncio_coroutine(struct interpreter *interpreter, uint64_t task);
 
-/* The task that waits for this one, directly or through gather, wait, wait_for, shield or a task group. Else 0. */
+/* The task that waits for this task or future, directly or through gather, wait, wait_for, shield or a task group. Else
+ * 0. */
 uint64_t asyncio_awaiter(struct interpreter *interpreter, uint64_t task);
+
+/* The same for a future of concurrent.futures, by its list of callbacks. */
+uint64_t asyncio_woken_by(struct interpreter *interpreter, uint64_t callbacks);

@@ -3,7 +3,9 @@
 
 #include "recorder/core/memory.h"
 #include "recorder/core/store.h"
+#include "runtimes/python/recorder/pools.h"
 #include "runtimes/python/recorder/requests.h"
+#include "runtimes/python/recorder/types.h"
 
 static uint64_t digest_of(const void *bytes, size_t size) {
     uint64_t hash = size;
@@ -49,6 +51,11 @@ static void find_returns(const struct python *python, uint64_t address, struct c
 uint64_t code_fingerprint(const struct python *python, uint64_t address, struct python_code *header) {
     memory_expect(address, python->at.bytecode);
     return python_read_code(python, address, header) ? mix(header->fingerprint, header->version) | 1 : 0;
+}
+
+uint64_t code_local_name(struct interpreter *interpreter, uint64_t address, size_t index) {
+    enum { NAMES_BEFORE_FILE = 16 };
+    return tuple_item(interpreter, memory_word(address + interpreter->python.at.filename - NAMES_BEFORE_FILE), index);
 }
 
 /* The function's globals. 0 if it has been freed or has other code, or if its module is being cleared. */
@@ -161,6 +168,8 @@ struct code *code_at(struct interpreter *interpreter, const struct python_frame 
     code->trust = names.is_confirmed || code->role == SHIM_CODE         ? CONFIRMED_MODULE
                   : is_known && old->names_digest == code->names_digest ? REPEATED_MODULE
                                                                         : GUESSED_MODULE;
+    if (code->role == ORDINARY_CODE)
+        code->role = pool_role(interpreter, frame->code, strchr(strchr(names.texts, 0) + 1, 0) + 1, &code->argument);
     if (code->role == ORDINARY_CODE && interpreter->store->header->options & NAME_WEB_REQUESTS)
         code->role = request_role(interpreter, frame->code, &code->argument);
     struct code_entry entry = {

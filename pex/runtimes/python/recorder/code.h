@@ -7,6 +7,8 @@ enum code_role {
     ORDINARY_CODE,
     THREAD_START, /* The frame's first local is the threading.Thread. */
     SHIM_CODE,    /* The interpreter's own, which tracebacks leave out. */
+    WORK_ITEM,    /* It runs a pool's job, and its first local has the job's future. */
+    WORKER_CALL,  /* It runs a pool's job, and has the future in a local. */
     WSGI_CALL,    /* These two are told only while requests are named. */
     ASGI_CALL,
 };
@@ -25,7 +27,7 @@ struct code {
     uint32_t code_id;
     enum code_role role;
     enum code_trust trust;
-    uint8_t argument;    /* The index of a WSGI_CALL's environ or an ASGI_CALL's scope. */
+    uint8_t argument;    /* The index of a WSGI_CALL's environ, an ASGI_CALL's scope or a WORKER_CALL's future. */
     uint64_t frame_size; /* In bytes. */
     uint64_t length;     /* In code units. */
     struct instruction {
@@ -38,3 +40,6 @@ uint64_t code_fingerprint(const struct python *python, uint64_t address, struct 
 
 /* The code object that the frame has, or NULL if there is none at its address. Known code is checked again. */
 struct code *code_at(struct interpreter *interpreter, const struct python_frame *frame);
+
+/* The name of a parameter or a local variable, or 0 if the code has too few. */
+uint64_t code_local_name(struct interpreter *interpreter, uint64_t address, size_t index);

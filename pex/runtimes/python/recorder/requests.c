@@ -8,13 +8,12 @@
 enum { MOST_NAMES = 1000, MOST_TRIES = 3 };
 
 enum code_role request_role(struct interpreter *interpreter, uint64_t code, uint8_t *argument) {
-    enum { COUNT_BEFORE_LINE = 16, NAMES_BEFORE_FILE = 16 };
+    enum { COUNT_BEFORE_LINE = 16 };
     const struct python *python = &interpreter->python;
     uint64_t count = memory_number(code + python->at.firstlineno - COUNT_BEFORE_LINE, 4);
-    uint64_t names = memory_word(code + python->at.filename - NAMES_BEFORE_FILE);
     for (*argument = 0; *argument < 2 && *argument + 2u <= count; ++*argument) { /* A method has `self` first. */
-        uint64_t first = tuple_item(interpreter, names, *argument),
-                 second = tuple_item(interpreter, names, *argument + 1);
+        uint64_t first = code_local_name(interpreter, code, *argument),
+                 second = code_local_name(interpreter, code, *argument + 1);
         if (count - *argument == 2 &&
             (python_text_is(python, first, "environ") || python_text_is(python, first, "env") ||
              python_text_is(python, second, "start_response")))

@@ -19,6 +19,8 @@ static struct reading read_stack(void *interpreter, struct runtime_thread *threa
     if (reading.result == READ_STACK) {
         if (task)
             python_add_awaiters(interpreter, task, &stack);
+        else
+            reading.may_gain_callers = !python_add_pool_awaiters(interpreter, &stack);
         requests_name(interpreter, &stack);
         reading.in_extension = extensions_weave(interpreter, request->space, &stack, request->snapshot, request->path);
     } else {

@@ -3,6 +3,7 @@
 
 #include "recorder/core/memory.h"
 #include "runtimes/python/recorder/asyncio.h"
+#include "runtimes/python/recorder/pools.h"
 
 enum { MOST_IN_TASK = 256, MOST_AWAITERS = 32, STATE_BEFORE_FRAME = 5, STACK_TOP_AT = 64 };
 
@@ -50,8 +51,9 @@ static bool add_task(struct interpreter *interpreter, uint64_t task, struct pyth
     return count;
 }
 
+/* Adds a task, and those that wait for it in turn. */
 static void add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
-    for (int level = 0; level < MOST_AWAITERS && (task = asyncio_awaiter(interpreter, task)); level++) {
+    for (int level = 0; level < MOST_AWAITERS && task; level++, task = asyncio_awaiter(interpreter, task)) {
         struct python_step *first = &stack->steps[stack->depth - 1];
         first->starts_task |= add_task(interpreter, task, stack);
     }
@@ -61,24 +63,21 @@ bool python_read_task(struct interpreter *interpreter, uint64_t task, struct pyt
     python_stack_clear(stack);
     if (!add_task(interpreter, task, stack))
         return false;
-    add_awaiters(interpreter, task, stack);
+    add_awaiters(interpreter, asyncio_awaiter(interpreter, task), stack);
     return true;
 }
 
-/* The event loop's frames are set aside meanwhile. The new frames join the task's own in one run of the evaluator. */
-void python_add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
+/* Inserts them above the innermost `own` steps, with which they share a run of the evaluator. The event loop's frames,
+ * or the pool's, are set aside meanwhile. */
+static void insert_awaiters(struct interpreter *interpreter, uint64_t awaiter, struct python_stack *stack, size_t own) {
     enum { MOST_IN_LOOP = 256 };
-    uint64_t address = asyncio_coroutine(interpreter, task) + interpreter->python.at.generator_frame;
-    size_t own = 0;
-    while (own < stack->depth && stack->steps[own++].address != address)
-        continue;
     size_t outer = stack->depth - own;
     if (!outer || outer > MOST_IN_LOOP || stack->is_cut)
         return;
     struct python_step loop[MOST_IN_LOOP];
     memcpy(loop, stack->steps + own, outer * sizeof *loop);
     stack->depth = own;
-    add_awaiters(interpreter, task, stack);
+    add_awaiters(interpreter, awaiter, stack);
     uint64_t entered_at = stack->steps[own - 1].entered_at;
     stack->steps[own - 1].entered_at = 0;
     stack->steps[stack->depth - 1].entered_at = entered_at;
@@ -87,4 +86,25 @@ void python_add_awaiters(struct interpreter *interpreter, uint64_t task, struct 
     memcpy(stack->steps + stack->depth, loop, kept * sizeof *loop);
     stack->depth += kept;
     stack->is_cut = kept < outer;
+}
+
+void python_add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
+    uint64_t address = asyncio_coroutine(interpreter, task) + interpreter->python.at.generator_frame;
+    for (size_t level = 0; level < stack->depth; level++)
+        if (stack->steps[level].address == address) {
+            insert_awaiters(interpreter, asyncio_awaiter(interpreter, task), stack, level + 1);
+            return;
+        }
+}
+
+bool python_add_pool_awaiters(struct interpreter *interpreter, struct python_stack *stack) {
+    for (size_t level = 0; level < stack->depth; level++)
+        if (stack->steps[level].role == WORK_ITEM || stack->steps[level].role == WORKER_CALL) {
+            uint64_t awaiter = pool_awaiter(interpreter, &stack->steps[level]);
+            size_t depth = stack->depth;
+            if (awaiter)
+                insert_awaiters(interpreter, awaiter, stack, level + 1);
+            return stack->depth > depth;
+        }
+    return true;
 }

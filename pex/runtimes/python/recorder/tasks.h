@@ -8,3 +8,6 @@ bool python_read_task(struct interpreter *interpreter, uint64_t task, struct pyt
 
 /* If the task's coroutine is on the thread's stack, puts the frames of the tasks that wait for it just above that. */
 void python_add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack);
+
+/* Does the same for a job of a pool. False if the thread is running one for which no task is seen to wait. */
+bool python_add_pool_awaiters(struct interpreter *interpreter, struct python_stack *stack);

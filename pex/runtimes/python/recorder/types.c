@@ -3,7 +3,15 @@
 
 #include "recorder/core/memory.h"
 
-enum { TYPE_NAME = 1, TYPE_FLAGS = 19, TYPE_BASE = 30, MOST_BASES = 8, MOST_TYPES = 4096, MANAGED_DICT = 1 << 4 };
+enum {
+    TYPE_NAME = 1,
+    TYPE_SIZE = 2,
+    TYPE_FLAGS = 19,
+    TYPE_BASE = 30,
+    MOST_BASES = 8,
+    MOST_TYPES = 4096,
+    MANAGED_DICT = 1 << 4
+};
 
 static const struct {
     const char *name;
@@ -59,4 +67,19 @@ uint64_t tuple_item(struct interpreter *interpreter, uint64_t tuple, size_t inde
     return kind_of(interpreter, tuple) == TUPLE_OBJECT && index < member_of(interpreter, tuple, 0)
                ? member_of(interpreter, tuple, 1 + has_hash + index)
                : 0;
+}
+
+uint64_t attribute_of(struct interpreter *interpreter, uint64_t object, const char *name) {
+    bool has_attributes = kind_of(interpreter, object) == INSTANCE_OBJECT;
+    return has_attributes ? python_instance_attribute(&interpreter->python, object, name) : 0;
+}
+
+uint64_t slot_of_kind(struct interpreter *interpreter, uint64_t object, enum object_kind kind) {
+    enum { MOST_SLOTS = 32 };
+    uint64_t head = interpreter->python.at.head;
+    uint64_t size = object ? member_of(interpreter, memory_word(object + head - WORD), TYPE_SIZE) : 0;
+    for (size_t index = 0; index < MOST_SLOTS && head + index * WORD < size; index++)
+        if (kind_of(interpreter, member_of(interpreter, object, index)) == kind)
+            return member_of(interpreter, object, index);
+    return 0;
 }

@@ -27,3 +27,9 @@ uint64_t member_of(const struct interpreter *interpreter, uint64_t object, size_
 
 /* 0 beyond the end, or if the object is no tuple. */
 uint64_t tuple_item(struct interpreter *interpreter, uint64_t tuple, size_t index);
+
+/* 0 unless the object is an INSTANCE_OBJECT that has it. */
+uint64_t attribute_of(struct interpreter *interpreter, uint64_t object, const char *name);
+
+/* The first of an instance's `__slots__` that holds an object of the kind, or 0. */
+uint64_t slot_of_kind(struct interpreter *interpreter, uint64_t object, enum object_kind kind);
