@@ -115,6 +115,10 @@ class Language:
         """Whether a wait for a lock below it is one for the result of work that was given to another thread."""
         return False
 
+    def hides_tasks(self, symbol: Symbol) -> bool:
+        """Whether it belongs to a scheduler whose suspended tasks cannot be sampled."""
+        return False
+
     def is_importer(self, module: str) -> bool:
         """Whether this module loads a program's modules."""
         return False

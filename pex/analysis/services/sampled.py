@@ -9,9 +9,14 @@ from pex.analysis.samples.times import as_call_tree
 from pex.analysis.services.requests import requests_listing
 from pex.model.collection import Collection
 from pex.model.metrics import AWAIT, ELAPSED, Unit
+from pex.runtimes.languages import language_of
 
 _COUNTED = ("calls", "unfinished", "latency_us", "mean_us", "p50_us", "p99_us", "max_us")
 _NOT_COUNTED = "samples cannot tell one request from the next. Collect with SERVICE"
+_HIDDEN = (
+    "Samples do not see the suspended tasks of {}, so a request's total lacks the time that it waited in them, and the"
+    " slowest may not come first. Collect with SERVICE for that."
+)
 _SHOWN = [
     TableColumn("sampled_us", "total"),
     TableColumn("cpu_us", "CPU"),
@@ -35,8 +40,12 @@ def sampled_requests_listing(collection: Collection, query: Query) -> Listing:
     sampled = requests_listing(_with_all_time_awaited(calls), query).fields["await_us"].values
     fields |= {name: Field.absent(len(sampled), fields[name].unit or Unit.COUNT) for name in _COUNTED}
     fields["sampled_us"] = Field(sampled, Unit.NANOSECONDS, total=int(sampled.sum()))
+    hiding = sorted({each.program for each in collection.symbols if language_of(each.kind).hides_tasks(each)})
+    if hiding and not fields["await_us"].total:
+        fields["await_us"] = Field.absent(len(sampled), Unit.NANOSECONDS)
     return replace(
         listing,
+        warnings=[*listing.warnings, *map(_HIDDEN.format, hiding)],
         default_sort="sampled_us",
         shown=[*_SHOWN, *(column for column in listing.shown if fields[column.name].unit is None)],
         additive=("sampled_us", *(name for name in listing.additive if name not in _COUNTED)),

@@ -97,6 +97,11 @@ class PythonLanguage(Language):
     def waits_for_worker(self, symbol: Symbol) -> bool:
         return symbol.module in ("concurrent.futures._base", "asgiref.current_thread_executor")
 
+    def hides_tasks(self, symbol: Symbol) -> bool:
+        return symbol.module in ("gevent.hub", "eventlet.hubs.hub", "trio._core._run") and symbol.procedure.endswith(
+            "run"
+        )
+
     def is_importer(self, module: str) -> bool:
         return module.startswith(("importlib._bootstrap", "_frozen_importlib")) or module == "zipimport"
 

@@ -24,6 +24,13 @@ def application(environ, start_response): globals()[environ["PATH_INFO"][1:]]()
 for path in ["/left", "/right"] * 1000:
     application({"REQUEST_METHOD": "GET", "PATH_INFO": path}, None)
 """
+IN_GREENLETS = """\
+import gevent, time
+def application(environ, start_response):
+    gevent.sleep(0.1)
+    time.sleep(0.2)
+gevent.spawn(application, {"REQUEST_METHOD": "GET", "PATH_INFO": "/"}, None).join()
+"""
 MANY_PATHS = """\
 import itertools, time
 def application(environ, start_response): time.sleep(0.003)
@@ -123,3 +130,12 @@ def test_the_number_of_names_is_bounded(pex):
     rows = by_name(pex, run(pex, sys.executable, "-c", MANY_PATHS, keys={"requests": True}))
     assert len(rows) <= 1001
     assert rows["(other requests)"]["wait_us"] > 0
+
+
+@pytest.mark.slow
+def test_the_suspensions_of_greenlets_are_absent_and_said_to_be(pex):
+    pytest.importorskip("gevent")
+    samples = run(pex, sys.executable, "-c", IN_GREENLETS, keys={"requests": True})
+    assert by_name(pex, samples)["GET /"]["await_us"] is None
+    for options in ([], ["--type", "requests"]):
+        assert "suspended tasks of gevent" in " ".join(pex.in_process("report", samples.path, *options).split())
