@@ -47,7 +47,8 @@ def calls_overview(collection: Collection, query: Query) -> Overview:
 def samples_overview(collection: Collection, query: Query) -> Overview:
     requests = Overview()
     if has_requests(collection):
-        requests = _leading(collection, sampled_requests_listing(collection, query))
+        listing = sampled_requests_listing(collection, query)
+        requests = replace(_leading(collection, listing), findings=listing.findings)
     if query.requests:
         return replace(requests, options=())
     return replace(requests, tables=[*requests.tables, *sampled_task_tables(collection, query)])

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pex.analysis.listing.listing import Listing, Priority, TableColumn
+from pex.analysis.listing.listing import Finding, Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
 from pex.analysis.samples.times import as_call_tree
@@ -14,7 +14,7 @@ from pex.runtimes.languages import language_of
 _COUNTED = ("calls", "unfinished", "latency_us", "mean_us", "p50_us", "p99_us", "max_us")
 _NOT_COUNTED = "samples cannot tell one request from the next. Collect with SERVICE"
 _HIDDEN = (
-    "Samples do not see the suspended tasks of {}, so a request's total lacks the time that it waited in them, and the"
+    "samples do not see the suspended tasks of {}, so a request's total lacks the time that it waited in them, and the"
     " slowest may not come first. Collect with SERVICE for that."
 )
 _SHOWN = [
@@ -45,7 +45,7 @@ def sampled_requests_listing(collection: Collection, query: Query) -> Listing:
         fields["await_us"] = Field.absent(len(sampled), Unit.NANOSECONDS)
     return replace(
         listing,
-        warnings=[*listing.warnings, *map(_HIDDEN.format, hiding)],
+        findings=[Finding("Not measured", (_HIDDEN.format(name),)) for name in hiding],
         default_sort="sampled_us",
         shown=[*_SHOWN, *(column for column in listing.shown if fields[column.name].unit is None)],
         additive=("sampled_us", *(name for name in listing.additive if name not in _COUNTED)),

@@ -9,11 +9,14 @@ from pex.analysis.listing.listing import Report
 from pex.analysis.naming.own_code import origins
 from pex.analysis.query.query import Query
 from pex.analysis.samples.times import as_call_tree
+from pex.analysis.stacks.requests import request_symbols
 from pex.analysis.stacks.totals import grand_totals
 from pex.analysis.tasks.awaits import await_list, await_tree
 from pex.analysis.tasks.blocking import blocking_listing
 from pex.analysis.tasks.frames import TaskFrames
 from pex.model.collection import Collection
+from pex.model.columns import NONE
+from pex.model.forest import nearest
 from pex.model.metrics import AWAIT, AWAIT_SAMPLES
 from pex.runtimes.language import Origin
 
@@ -24,7 +27,14 @@ _NOTABLE = 0.01
 
 def sampled_task_tables(collection: Collection, query: Query) -> list[Report]:
     has_awaits = collection.profile and np.any(collection.profile.stacks.metrics.get(AWAIT_SAMPLES.name, 0))
-    return task_tables(as_call_tree(collection), query) if has_awaits else []
+    return task_tables(_with_awaits_of_requests(as_call_tree(collection)), query) if has_awaits else []
+
+
+def _with_awaits_of_requests(calls: Collection) -> Collection:
+    """If requests awaited, the server's own tasks are left out. They idle for the whole run."""
+    tree = calls.tree
+    awaited = tree[AWAIT.name] * (nearest(tree.parent, request_symbols(calls.symbols)[tree.location]) != NONE)
+    return replace(calls, tree=replace(tree, metrics=tree.metrics | {AWAIT.name: awaited})) if awaited.any() else calls
 
 
 def task_tables(collection: Collection, query: Query) -> list[Report]:
