@@ -39,7 +39,7 @@ class Samples:
             return pytest.approx(ms, rel=0.1, abs=120)
         timed = timed.where(timed.waiting == AWAITING)
         gap_ms = max(np.diff(timed.time_ns).max() / 1e6, timed.count[timed.time_ns == timed.time_ns[0]].max())
-        return pytest.approx(ms, abs=times * gap_ms)
+        return pytest.approx(ms, abs=times * float(gap_ms))
 
     def assert_burned(self, **expected):
         """What the sampler admits to having lost may be missing. It must not be most."""
