@@ -1,5 +1,5 @@
-/* Runs statements through each of libpq's ways, and prints the microseconds that two of them took. Its argument says how
- * to connect. */
+/* Runs statements through each of libpq's ways, and prints the microseconds that two of them took. Its argument says
+ * how to connect. */
 #include <stdio.h>
 #include <time.h>
 
