@@ -171,7 +171,7 @@ struct thread_record {
     uint32_t pooled;       /* How many earlier threads used this record. */
     uint32_t anchor;       /* While the top of its stack is a tally: the deepest path on the stack. */
     uint16_t has_evicted;  /* Some of its tallies have gone to the site's totals. */
-    uint16_t was_profiled; /* A profile has measured its overhead. See agent/calls/overhead.h. */
+    uint16_t was_profiled; /* A profile has measured its overhead. See agent/calls/time/overhead.h. */
     uint64_t changes;      /* How often the totals other than elapsed time have changed. */
     char name[96];
 };
@@ -192,7 +192,8 @@ struct statement_record {
 
 /* ---- procedures: the names that a site's jobs have met, each stored once. A procedure's number is its cell. ---- */
 
-/* The numbers are those of SymbolKind. Requests and statements are named frames: see agent/calls/named_frames.h. */
+/* The numbers are those of SymbolKind. Requests and statements are named frames: see
+ * agent/calls/requests/named_frames.h. */
 enum procedure_kind {
     PYTHON_PROCEDURE = 1,
     BUILTIN_PROCEDURE = 2,

@@ -1,8 +1,8 @@
 """Measuring the machine's speed, which `pex compare` needs to tell slower code from a slower processor.
 
 Each processor of a shared machine changes its speed by itself, within milliseconds. So a fixed piece of work is timed
-on the processors that run the jobs, as they run: by the agent between its hooks (agent/calls/pace.c), and by the runner
-for the CPU time in which no hook runs, as in a long loop or a sampled job.
+on the processors that run the jobs, as they run: by the agent between its hooks (agent/calls/time/pace.c), and by the
+runner for the CPU time in which no hook runs, as in a long loop or a sampled job.
 """
 
 import ctypes

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/calls/nodes.h"
-#include "agent/calls/request_log.h"
+#include "agent/calls/requests/request_log.h"
 
 struct charge {
     int part;

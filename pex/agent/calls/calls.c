@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/requests.h"
 
-#include "agent/calls/tasks.h"
+#include "agent/calls/tasks/tasks.h"
 
 /* The old stack is left mapped: a hook that a signal handler has jumped out of may yet come back to it. */
 bool calls_grow_stack(struct thread *thread) {

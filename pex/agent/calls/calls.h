@@ -1,9 +1,9 @@
 /* The hot path: a thread enters or leaves a procedure. Any language's hooks come here. */
 #pragma once
 
-#include "agent/calls/clock.h"
 #include "agent/calls/latency.h"
 #include "agent/calls/nodes.h"
+#include "agent/calls/time/clock.h"
 #include "agent/events/calls.h"
 
 bool calls_push_slowly(struct thread *thread, struct procedure *procedure, const void *mark, bool is_call);

@@ -2,7 +2,7 @@
 #include "agent/calls/gc_time.h"
 
 #include "agent/calls/breakdown.h"
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 
 /* Brings the procedure on top up to date. */
 static int64_t inline_cpu(struct thread *thread) {

@@ -1,7 +1,7 @@
 /* The histograms of a thread's timed calls: buckets in the data area, and a private hash table that finds them. */
 #include "agent/calls/histograms.h"
 
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/lock.h"
 
 enum {

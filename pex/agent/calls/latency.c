@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "agent/calls/clock.h"
 #include "agent/calls/histograms.h"
-#include "agent/calls/request_log.h"
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/request_log.h"
+#include "agent/calls/requests/requests.h"
+#include "agent/calls/time/clock.h"
 
 /* After a short call, an armed node is disarmed with a chance of one in this many. */
 enum { ARMED_SHORT_CALLS = 4 };

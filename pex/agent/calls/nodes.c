@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "agent/calls/breakdown.h"
-#include "agent/calls/clock.h"
 #include "agent/calls/histograms.h"
 #include "agent/calls/name_table.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/lock.h"
 
 enum {

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "agent/calls/name_table.h"
-#include "agent/calls/overhead.h"
-#include "agent/calls/requests.h"
-#include "agent/calls/slowest.h"
-#include "agent/calls/tasks.h"
+#include "agent/calls/requests/requests.h"
+#include "agent/calls/requests/slowest.h"
+#include "agent/calls/tasks/tasks.h"
+#include "agent/calls/time/overhead.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/waits/descriptors.h"

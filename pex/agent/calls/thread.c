@@ -14,7 +14,7 @@
 #include "agent/calls/calls.h"
 #include "agent/calls/histograms.h"
 #include "agent/calls/nodes.h"
-#include "agent/calls/overhead.h"
+#include "agent/calls/time/overhead.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/core/per_thread.h"

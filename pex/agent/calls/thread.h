@@ -1,7 +1,7 @@
 /* What the agent keeps for each thread. Only the thread itself touches it, unless the hooks are out. */
 #pragma once
 
-#include "agent/calls/pace.h"
+#include "agent/calls/time/pace.h"
 #include "agent/core/area.h"
 
 enum frame_origin { FROM_MANAGED, FROM_NATIVE, FROM_NATIVE_PART, FROM_IMPORT };
@@ -57,7 +57,7 @@ struct sample_sum {
     int64_t time, blanks, count;
 };
 
-/* The state of agent/calls/gaps.c. */
+/* The state of agent/calls/time/gaps.c. */
 struct gaps {
     uint32_t tick;   /* The kernel's tick when the window began, or how the present gap is timed. */
     uint64_t packed; /* Three sums that one addition keeps. See gaps.h. */
@@ -86,7 +86,7 @@ struct gaps {
     } suspects[SUSPECTS];
 };
 
-/* The state of agent/calls/overhead.c. */
+/* The state of agent/calls/time/overhead.c. */
 struct overhead {
     struct perf_event_mmap_page *ring;
     int64_t seen;     /* The thread's overhead when the ring was last read. */

@@ -1,7 +1,7 @@
 /* The events of calls, when they take more than a word or a new block. */
 #include "agent/events/calls.h"
 
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 
 static LARGE struct block scratch;
 static LARGE struct own before_rehearsal;

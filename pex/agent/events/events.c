@@ -1,8 +1,8 @@
 /* Recording an event with the stack that caused it. */
 #include <linux/prctl.h>
 
-#include "agent/calls/clock.h"
 #include "agent/calls/deferral.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/selection.h"
 #include "agent/core/text.h"
 #include "agent/events/calls.h"

@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "agent/calls/kernel_tick.h"
+#include "agent/calls/time/kernel_tick.h"
 #include "agent/core/broker.h"
 #include "agent/interposers/interposer.h"
 

@@ -5,8 +5,8 @@
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 
-#include "agent/calls/overhead.h"
 #include "agent/calls/stats.h"
+#include "agent/calls/time/overhead.h"
 #include "agent/core/broker.h"
 #include "agent/core/journal.h"
 #include "agent/events/io/operation.h"

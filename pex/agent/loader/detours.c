@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "agent/calls/blocking.h"
+#include "agent/calls/time/blocking.h"
 #include "agent/events/io/operation.h"
 #include "agent/events/tracer.h"
 #include "agent/interposers/interposer.h"

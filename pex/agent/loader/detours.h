@@ -29,7 +29,7 @@ void detours_install(void);
 void detours_install_if_needed(void);
 /* As `detours_install`, after a dlmopen, which has returned this handle. */
 void detours_follow_namespace(const struct link_map *opened);
-/* Puts in the markers of agent/calls/blocking.h. */
+/* Puts in the markers of agent/calls/time/blocking.h. */
 void detours_add_markers(void);
 /* Takes the jumps out again. Threads may be running. The few pages that they led through stay. */
 void detours_remove(void);

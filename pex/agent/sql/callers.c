@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "agent/calls/tasks.h"
+#include "agent/calls/tasks/tasks.h"
 #include "agent/sql/visit.h"
 #include "runtimes/agent.h"
 

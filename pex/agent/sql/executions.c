@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "agent/calls/request_log.h"
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/request_log.h"
+#include "agent/calls/requests/requests.h"
 #include "agent/core/lock.h"
 #include "agent/core/per_thread.h"
 #include "agent/sql/callers.h"

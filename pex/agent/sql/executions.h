@@ -4,7 +4,7 @@
  * thread. Its time is the sum of its stretches. All of this is for use during a visit. */
 #pragma once
 
-#include "agent/calls/gaps.h"
+#include "agent/calls/time/gaps.h"
 #include "agent/sql/names.h"
 #include "agent/sql/visit.h"
 

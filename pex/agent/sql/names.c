@@ -1,7 +1,7 @@
 /* From a statement's text to its procedure. Most programs run the same texts again, and those are normalized once. */
 #include "agent/sql/names.h"
 
-#include "agent/calls/named_frames.h"
+#include "agent/calls/requests/named_frames.h"
 #include "agent/core/lock.h"
 #include "agent/sql/normalize.h"
 #include "agent/sql/visit.h"

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "agent/calls/clock.h"
 #include "agent/calls/deferral.h"
 #include "agent/calls/stats.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/lock.h"
 #include "agent/events/trace.h"
 #include "agent/loader/got.h"

@@ -1,7 +1,7 @@
 /* The kernel's count of a thread's time on the run queue. */
 #include "agent/waits/run_queue.h"
 
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/text.h"
 
 /* A reading costs a shorter wait more than a hundredth. */

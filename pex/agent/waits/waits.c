@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "agent/calls/breakdown.h"
-#include "agent/calls/clock.h"
 #include "agent/calls/deferral.h"
 #include "agent/calls/stats.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/text.h"
 #include "agent/waits/descriptors.h"
 #include "agent/waits/run_queue.h"

@@ -1,8 +1,9 @@
 /* Dividing a thread's wait among its causes.
  *
- * The markers of agent/calls/blocking.h cut a gap into stretches, each of which begins with one call that may block. A
- * stretch's time off the processor goes to that call's cause if the thread went to sleep in it, and otherwise to the
- * run queue. The sums stay in the thread's `struct wait_record` until the gap ends, so the runner can read them. */
+ * The markers of agent/calls/time/blocking.h cut a gap into stretches, each of which begins with one call that may
+ * block. A stretch's time off the processor goes to that call's cause if the thread went to sleep in it, and otherwise
+ * to the run queue. The sums stay in the thread's `struct wait_record` until the gap ends, so the runner can read them.
+ */
 #pragma once
 
 #include <sys/resource.h>

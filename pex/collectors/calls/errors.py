@@ -1,4 +1,4 @@
-"""How far the CPU time of counted calls may be from the truth. `agent/calls/gaps.h` says how that time is found.
+"""How far the CPU time of counted calls may be from the truth. `agent/calls/time/gaps.h` says how that time is found.
 
 The constants are fitted to the benchmarks `python/truth`, `native/truth` and `real/cpu`.
 """

@@ -11,7 +11,7 @@ def uncharged(
     """The thread's uncharged elapsed and wait ticks, up to the job's end or to `now`.
 
     A later reading of the thread's CPU clock tells how much of the gap was waiting, and the part while collection was
-    on gets the same proportion, as in `agent/calls/clock.c`. With no such reading the gap is left out.
+    on gets the same proportion, as in `agent/calls/time/clock.c`. With no such reading the gap is left out.
     `is_alone` says that the job's data area has no other thread, so that the job's own CPU time can be that reading.
     """
     if record.end_ticks >= record.last:

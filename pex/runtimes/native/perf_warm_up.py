@@ -1,4 +1,4 @@
-"""Readying the kernel for the perf events with which jobs profile their hooks. See `agent/calls/overhead.h`."""
+"""Readying the kernel for the perf events with which jobs profile their hooks. See `agent/calls/time/overhead.h`."""
 
 import os
 import struct

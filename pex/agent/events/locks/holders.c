@@ -1,7 +1,7 @@
 /* Timing how long a lock is held while other threads wait for it. */
 #include "agent/events/locks/holders.h"
 
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 #include "agent/events/locks/names.h"
 
 /* A thread that has been woken counts as a waiter until it runs, and a busy lock changes hands thousands of times

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/broker.h"
 #include "agent/core/journal.h"
 #include "agent/core/own_stack.h"

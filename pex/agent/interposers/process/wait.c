@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/calls/blocking.h"
+#include "agent/calls/time/blocking.h"
 #include "agent/core/journal.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/child_io.h"

@@ -1,7 +1,7 @@
 /* Measuring what the native hooks add to a call: a small function is called with a hook and without. */
 #include "runtimes/native/agent/calibrate.h"
 
-#include "agent/calls/calibration.h"
+#include "agent/calls/time/calibration.h"
 #include "arch/cpu.h"
 #include "arch/gate.h"
 #include "runtimes/native/agent/hook.h"

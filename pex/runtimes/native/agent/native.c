@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/calls/blocking.h"
 #include "agent/calls/stats.h"
+#include "agent/calls/time/blocking.h"
 #include "agent/core/journal.h"
 #include "agent/core/lock.h"
 #include "agent/interposers/interposer.h"

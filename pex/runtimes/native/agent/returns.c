@@ -7,7 +7,7 @@
 
 #include <sys/mman.h>
 
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/lock.h"
 #include "runtimes/native/agent/module.h"
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "agent/calls/calibration.h"
+#include "agent/calls/time/calibration.h"
 #include "agent/core/journal.h"
 #include "runtimes/python/agent/builtins.h"
 #include "runtimes/python/agent/hooks.h"

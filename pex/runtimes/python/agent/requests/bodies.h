@@ -1,7 +1,7 @@
 /* The body of a WSGI response. Its request lasts until the server has taken all of it, and has closed it. */
 #pragma once
 
-#include "agent/calls/coroutines.h"
+#include "agent/calls/tasks/coroutines.h"
 #include "runtimes/python/agent/requests/web.h"
 
 /* The outermost call of an application is beginning. If it is a generator, it is its own body. */

@@ -4,7 +4,7 @@
  * so off the quick routes. An application is known by its arguments, whatever it and they are called. */
 #pragma once
 
-#include "agent/calls/coroutines.h"
+#include "agent/calls/tasks/coroutines.h"
 #include "runtimes/python/agent/api.h"
 
 enum role {

@@ -1,7 +1,7 @@
 /* Work that a request hands to a pool of threads. The table of tasks keeps each piece by the address of its object. */
 #include "runtimes/python/agent/requests/pools.h"
 
-#include "agent/calls/tasks.h"
+#include "agent/calls/tasks/tasks.h"
 
 static const char WORK; /* The identity of every such entry. */
 

@@ -1,7 +1,7 @@
 /* Work that a request hands to a pool of threads. The worker stands under the request's frame while it does that. */
 #pragma once
 
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/requests.h"
 #include "runtimes/python/agent/api.h"
 
 /* The object stands for some work, which is for the request in progress if there is one. */

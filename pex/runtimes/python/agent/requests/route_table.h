@@ -5,7 +5,7 @@
  * have run out, the name is a guess, and a request whose guess was wrong is moved. */
 #pragma once
 
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/requests.h"
 
 /* Takes room for the names of last resort, before procedures can have used it up. */
 void route_table_prepare(void);

@@ -1,7 +1,7 @@
 /* WSGI and ASGI requests: their beginning, their names and their status. */
 #pragma once
 
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/requests.h"
 #include "runtimes/python/agent/requests/values.h"
 #include "runtimes/python/common/routes.h"
 

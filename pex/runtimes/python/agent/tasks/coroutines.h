@@ -1,7 +1,7 @@
 /* Python's coroutines and asynchronous generators. Each is known by the address of its frame, which is a part of it. */
 #pragma once
 
-#include "agent/calls/coroutines.h"
+#include "agent/calls/tasks/coroutines.h"
 #include "runtimes/python/agent/api.h"
 
 /* Before any other function of this folder. */

@@ -1,7 +1,7 @@
 /* Following the switches of the greenlet package. All of it needs the GIL. */
 #pragma once
 
-#include "agent/calls/greenlets.h"
+#include "agent/calls/tasks/greenlets.h"
 #include "runtimes/python/agent/hooks.h"
 
 void python_greenlets_watch(PyObject *module, PyObject *class);

@@ -1,6 +1,6 @@
 /* Finding the coarse clock among the data that the kernel shares with the vDSO. Its place there differs between
  * kernels, so it is known by its value. */
-#include "agent/calls/kernel_tick.h"
+#include "agent/calls/time/kernel_tick.h"
 
 #include <sys/auxv.h>
 #include <time.h>

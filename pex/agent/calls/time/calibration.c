@@ -1,5 +1,5 @@
 /* What every language's calibration needs. */
-#include "agent/calls/calibration.h"
+#include "agent/calls/time/calibration.h"
 
 static struct procedure caller = {.id = ROOT_PROCEDURE, .selected = true, .opens = true, .published = true};
 

@@ -1,5 +1,5 @@
 /* Greenlets: each has a whole stack of its own. */
-#include "agent/calls/greenlets.h"
+#include "agent/calls/tasks/greenlets.h"
 
 /* Most of a greenlet's frames stay through many switches. Their timings are only copied, and they stay `stamped`. */
 HOT bool was_suspended_before(const struct thread *thread, const struct frame *frame) {

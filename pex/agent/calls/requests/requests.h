@@ -4,7 +4,7 @@
  * names has one frame for both nodes. A runtime pushes a named frame for any other request. */
 #pragma once
 
-#include "agent/calls/named_frames.h"
+#include "agent/calls/requests/named_frames.h"
 
 enum { MOST_REQUESTS = 1 << 14 };
 

@@ -1,5 +1,5 @@
 /* Frames with names that are made as the job runs. */
-#include "agent/calls/named_frames.h"
+#include "agent/calls/requests/named_frames.h"
 
 enum { MOST_MOVED = 64 };
 

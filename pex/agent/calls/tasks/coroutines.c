@@ -1,7 +1,7 @@
 /* The steps of coroutines. */
-#include "agent/calls/coroutines.h"
+#include "agent/calls/tasks/coroutines.h"
 
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/requests.h"
 
 /* The mark of the link and of the `above` that are below a coroutine's frame. */
 HOT const void *escort_mark(const void *key) {

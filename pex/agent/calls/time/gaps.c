@@ -1,13 +1,13 @@
 /* Which gaps between a thread's events are timed, and what the others are charged. */
-#include "agent/calls/gaps.h"
+#include "agent/calls/time/gaps.h"
 
-#include "agent/calls/blocking.h"
-#include "agent/calls/clock.h"
-#include "agent/calls/gap_samples.h"
 #include "agent/calls/latency.h"
-#include "agent/calls/long_gaps.h"
 #include "agent/calls/nodes.h"
-#include "agent/calls/overhead.h"
+#include "agent/calls/time/blocking.h"
+#include "agent/calls/time/clock.h"
+#include "agent/calls/time/gap_samples.h"
+#include "agent/calls/time/long_gaps.h"
+#include "agent/calls/time/overhead.h"
 #include "agent/waits/waits.h"
 
 enum {

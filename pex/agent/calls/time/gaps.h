@@ -11,8 +11,8 @@
  *   time, and is timed again for as long as such gaps pay for it. */
 #pragma once
 
-#include "agent/calls/kernel_tick.h"
 #include "agent/calls/thread.h"
+#include "agent/calls/time/kernel_tick.h"
 #include "arch/cpu.h"
 
 /* The values of `gaps.tick` that no tick has. */

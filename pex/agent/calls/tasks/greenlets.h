@@ -1,7 +1,7 @@
 /* Greenlets: each has a whole stack of its own, which a switch puts in the place of the thread's. */
 #pragma once
 
-#include "agent/calls/tasks.h"
+#include "agent/calls/tasks/tasks.h"
 
 /* All of these need the thread's time to have been charged. */
 

@@ -1,5 +1,5 @@
 /* What the agent keeps for each coroutine and greenlet: a hash table, and the memory for its entries. */
-#include "agent/calls/task_table.h"
+#include "agent/calls/tasks/task_table.h"
 
 #include "agent/core/lock.h"
 

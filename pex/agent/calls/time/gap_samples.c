@@ -1,9 +1,9 @@
 /* The gaps that are timed as samples of those that are not. */
-#include "agent/calls/gap_samples.h"
+#include "agent/calls/time/gap_samples.h"
 
-#include "agent/calls/clock.h"
-#include "agent/calls/long_gaps.h"
-#include "agent/calls/overhead.h"
+#include "agent/calls/time/clock.h"
+#include "agent/calls/time/long_gaps.h"
+#include "agent/calls/time/overhead.h"
 
 enum {
     /* The share of a new reading in a path's mean, and in that of the blanks. */

@@ -1,8 +1,8 @@
 /* A long gap among short ones. */
-#include "agent/calls/long_gaps.h"
+#include "agent/calls/time/long_gaps.h"
 
-#include "agent/calls/clock.h"
-#include "agent/calls/overhead.h"
+#include "agent/calls/time/clock.h"
+#include "agent/calls/time/overhead.h"
 
 enum {
     /* A suspect's long gap is within this factor of the one that it is charged. */

@@ -2,14 +2,14 @@
  *
  * A gap of under 5 µs is CPU time. After a longer one, and at least every 250 µs, the kernel is asked for the thread's
  * task switches, faults and disk blocks, and if it was switched out, for its CPU clock. The rest is wait. */
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 
 #include <sys/resource.h>
 
 #include "agent/calls/breakdown.h"
 #include "agent/calls/nodes.h"
-#include "agent/calls/overhead.h"
-#include "agent/calls/request_log.h"
+#include "agent/calls/requests/request_log.h"
+#include "agent/calls/time/overhead.h"
 #include "agent/core/lock.h"
 #include "agent/events/calls.h"
 #include "agent/waits/run_queue.h"

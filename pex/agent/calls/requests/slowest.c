@@ -1,9 +1,9 @@
 /* Keeping the slowest requests of each name in the data area. */
-#include "agent/calls/slowest.h"
+#include "agent/calls/requests/slowest.h"
 
 #include <string.h>
 
-#include "agent/calls/request_log.h"
+#include "agent/calls/requests/request_log.h"
 #include "agent/core/lock.h"
 
 _Static_assert(sizeof(struct slow_request) == CHUNK_SIZE, "Each takes one chunk.");

@@ -1,7 +1,7 @@
 /* Charging a thread's time, and what the kernel counts, to the procedure on top of its stack. */
 #pragma once
 
-#include "agent/calls/gaps.h"
+#include "agent/calls/time/gaps.h"
 
 /* A thread cannot have slept between two events closer than this, so the kernel is asked only after a longer gap. */
 SHARED int64_t short_gap;

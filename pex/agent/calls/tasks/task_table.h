@@ -3,7 +3,7 @@
  * The runtime's own lock, such as the GIL, guards the table. A runtime that has none sets `task_table_needs_lock`. */
 #pragma once
 
-#include "agent/calls/awaits.h"
+#include "agent/calls/tasks/awaits.h"
 
 /* A frame of a suspended greenlet. */
 struct saved_frame {

@@ -1,10 +1,10 @@
 /* The C library's functions that may block, and when they get their markers. */
-#include "agent/calls/blocking.h"
+#include "agent/calls/time/blocking.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "agent/calls/clock.h"
+#include "agent/calls/time/clock.h"
 #include "agent/core/own_stack.h"
 #include "agent/loader/detours.h"
 #include "agent/loader/objects.h"

@@ -1,5 +1,5 @@
 /* What the native hooks truly cost a large program. See perf_event_open(2) for the ring. */
-#include "agent/calls/overhead.h"
+#include "agent/calls/time/overhead.h"
 
 #include <linux/perf_event.h>
 #include <sys/mman.h>

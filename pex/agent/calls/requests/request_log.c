@@ -1,10 +1,10 @@
 /* What one request in progress has spent, by call path. */
-#include "agent/calls/request_log.h"
+#include "agent/calls/requests/request_log.h"
 
 #include <string.h>
 
 #include "agent/calls/name_table.h"
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/requests.h"
 #include "agent/core/lock.h"
 
 /* Only the pages of a log that are used take memory. A request that finds none left keeps only its latency. */

@@ -1,7 +1,7 @@
 /* The steps of coroutines. `key` is an address that stays the same for all of a coroutine's life. */
 #pragma once
 
-#include "agent/calls/tasks.h"
+#include "agent/calls/tasks/tasks.h"
 
 struct step {
     const void *key;

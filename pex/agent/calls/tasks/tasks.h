@@ -6,7 +6,7 @@
 #pragma once
 
 #include "agent/calls/calls.h"
-#include "agent/calls/task_table.h"
+#include "agent/calls/tasks/task_table.h"
 
 SHARED struct procedure link_procedure;
 

@@ -1,9 +1,9 @@
 /* The time for which frames are suspended. */
-#include "agent/calls/awaits.h"
+#include "agent/calls/tasks/awaits.h"
 
 #include "agent/calls/nodes.h"
-#include "agent/calls/request_log.h"
-#include "agent/calls/task_table.h"
+#include "agent/calls/requests/request_log.h"
+#include "agent/calls/tasks/task_table.h"
 
 uint64_t await_clock(void) {
     uint64_t now = (likely(session_is_collecting()) ? ticks() : control.paused_at) - control.skipped, unset = 0;

@@ -1,5 +1,5 @@
 /* Where tasks stand in the call tree. */
-#include "agent/calls/tasks.h"
+#include "agent/calls/tasks/tasks.h"
 
 #include "agent/core/lock.h"
 

@@ -1,5 +1,5 @@
 /* The processor's speed, and what the hooks cost at present. */
-#include "agent/calls/pace.h"
+#include "agent/calls/time/pace.h"
 
 #include <sched.h>
 

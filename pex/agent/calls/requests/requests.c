@@ -1,9 +1,9 @@
 /* Requests in progress. Native threads come here side by side, so slots are taken with no lock. */
-#include "agent/calls/requests.h"
+#include "agent/calls/requests/requests.h"
 
 #include "agent/calls/histograms.h"
-#include "agent/calls/request_log.h"
-#include "agent/calls/slowest.h"
+#include "agent/calls/requests/request_log.h"
+#include "agent/calls/requests/slowest.h"
 #include "agent/core/lock.h"
 
 static struct request *slots;
