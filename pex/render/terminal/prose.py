@@ -194,7 +194,8 @@ def _idle_note(report: Report) -> list[str]:
 
 def _advice(report: Report) -> list[str]:
     collection, found = report.collection, []
-    if report.ranked_by.endswith("elapsed_us") and mostly_waited(collection) and not mostly_unhooked(collection):
+    could_rank_by_cpu = report.ranked_by.endswith("elapsed_us") and not report.listing.is_of_window
+    if could_rank_by_cpu and mostly_waited(collection) and not mostly_unhooked(collection):
         found.append("Most time is wait: idle, blocked, or queued for a processor. --sort cpu ranks the work.")
     # A COBOL program is one procedure however long it is, so its calls say little about where its time goes.
     if any(each.program.startswith("libcob.") or each.module.startswith("libcob.") for each in collection.symbols):
