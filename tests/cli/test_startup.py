@@ -24,7 +24,7 @@ for _ in range(2):
         Point(1).x = 2
     except dataclasses.FrozenInstanceError:
         print("frozen")
-    assert "pex" in entry_points(group="console_scripts").names and importlib.metadata.version("click")
+    assert "_pex" in entry_points(group="console_scripts").names and importlib.metadata.version("click")
 """
 
 

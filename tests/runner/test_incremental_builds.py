@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from pex.abi.session import JournalKind
+from pex.abi.session import Control, JournalKind
 from pex.collectors.calls import reader as calls_reader
 from pex.collectors.events import build as event_build
 from pex.collectors.speed import SpeedProbe
@@ -185,7 +185,10 @@ def test_an_image_is_symbolized_again_only_for_new_addresses(start, puppet, keys
 def test_the_journals_are_replayed_anew_if_the_past_changes(tmp_path, surprise):
     own, other = os.geteuid(), os.geteuid() + 1
     journals = {own: b"", other: entry(JournalKind.JOB_BEGAN, 8, 20, b"child", born=6, parent=7)}
-    sites = [SimpleNamespace(uid=uid, read_journal=lambda at, uid=uid: journals[uid][at:]) for uid in journals]
+    sites = [
+        SimpleNamespace(uid=uid, control=Control, read_journal=lambda at, uid=uid: journals[uid][at:])
+        for uid in journals
+    ]
     since, seen = Since(tmp_path), []
 
     def table(since):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pex.abi.session import JournalKind
+from pex.abi.session import Control, JournalKind
 from pex.records.reader import read_collection
 from pex.runner.collection.preparation import preparing_ns
 from pex.session.process_table import build_process_table
@@ -69,5 +69,7 @@ def life(pid, began, ended, reaped, *, cpu_ns=0, is_answered=True):
 def test_who_has_waited(events, expected):
     events = sorted([(JournalKind.JOB_BEGAN, 1, 1, {}), *events], key=lambda event: event[2])
     journal = b"".join(entry(kind, pid, ticks, **more) for kind, pid, ticks, more in events)
-    processes = build_process_table([SimpleNamespace(uid=os.geteuid(), read_journal=lambda _: journal)], [], Since())
+    processes = build_process_table(
+        [SimpleNamespace(uid=os.geteuid(), control=Control, read_journal=lambda _: journal)], [], Since()
+    )
     assert list(map(preparing_ns(processes, TIMELINE, 200).get, processes)) == expected

@@ -3,7 +3,7 @@
 import os
 from types import SimpleNamespace
 
-from pex.abi.session import JournalEntry, JournalKind, Preload
+from pex.abi.session import Control, JournalEntry, JournalKind, Preload
 from pex.process.observation import Meter, Observation
 from pex.runner.collection.jobs import job_of
 from pex.session.process_table import build_process_table
@@ -19,7 +19,7 @@ def entry(kind, pid, ticks, name=b"", **more):
 
 
 def jobs(entries, observations=()):
-    site = SimpleNamespace(uid=os.geteuid(), read_journal=lambda offset: b"".join(entries))
+    site = SimpleNamespace(uid=os.geteuid(), control=Control, read_journal=lambda offset: b"".join(entries))
     return [job_of(process, [], TIMELINE, 100) for process in build_process_table([site], list(observations), Since())]
 
 

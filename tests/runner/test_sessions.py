@@ -148,7 +148,7 @@ def test_start_with_closed_standard_streams(pex, puppet):
 def test_python_built_on_an_old_system_runs_sessions(pex, puppet):
     """conda-forge's has no `os.pidfd_open`, and its `os.posix_spawn` cannot begin a login session."""
     lacking = "import os, runpy, sys; [vars(os).pop(name, 0) for name in ('pidfd_open', 'posix_spawn')]"
-    python = sys.executable, "-c", f"{lacking}; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    python = sys.executable, "-c", f"{lacking}; del sys.argv[0]; runpy.run_module('pex', run_name='__main__')"
     puppet.start("OWN", "MYSTATS", under=python)
     pid = puppet.process.pid
     assert os.getsid(pid) == pid

@@ -3,8 +3,6 @@
 import json
 import sys
 
-from tests.command import PEX
-
 SHIPPED = [
     "ALLJOBPROF",
     "CALLTRACE",
@@ -70,9 +68,9 @@ def test_only_what_reads_a_definition_imports_pydantic(pex):
     def imports_pydantic(*arguments):
         return "pydantic" in pex.plainly(sys.executable, "-X", "importtime", *arguments, check=True).stderr
 
-    assert imports_pydantic(PEX, "run", "CALLTREE", "--name", "DONE", "--quiet", "--", "true")
+    assert imports_pydantic("-m", "pex", "run", "CALLTREE", "--name", "DONE", "--quiet", "--", "true")
     pex("start", "LIVE", "CALLTREE", "--", "sh", "-c", "exec sleep 60 >/dev/null 2>&1")
     pex("define", "MINE")
     commands = ["--help", "list sessions", "list collections", "report DONE", "remove definition MINE"]
-    assert [command for command in commands if imports_pydantic(PEX, *command.split())] == []
+    assert [command for command in commands if imports_pydantic("-m", "pex", *command.split())] == []
     assert not imports_pydantic("-c", "import pex; pex.open('DONE')")
