@@ -84,4 +84,6 @@ def test_the_first_screen_leads_to_each_fault(pex, server):
     screens = [screen, *suggested(pex, screen)]
     for words in (["shop_item", "price_of", "N+1"], ["fetch_rate"], ["GET /search", "rebuild_index"]):
         assert any(all(word in each for word in words) for each in screens), (words, screen)
+    with_no_rows = pex.in_process("report", "SHOP", "--slowest", 10, "--min-percent", 100, "--request", "/search")
+    assert with_no_rows.count("GET /search took") == 10
     assert "hunter2" not in "".join(screens)

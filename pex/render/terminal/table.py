@@ -54,7 +54,7 @@ def _lines(report: Report, style: Terminal, title: str, last_note: str) -> Itera
         for part in report.parts:
             heading = part_heading if report.listing.is_source else request_heading
             yield from style.subheading(heading(part.heading))
-            yield from _table(replace(report, rows=part.rows, parts=[part]), style)
+            yield from _table(replace(report, rows=part.rows, parts=[part]), style) if len(part.rows) else ()
         if not report.parts:
             yield from _table(report, style)
     else:
