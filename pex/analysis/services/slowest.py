@@ -56,7 +56,9 @@ def slowest_report(collection: Collection, query: Query) -> Report:
     section = np.zeros(len(table), np.int64)
     section[roots] = np.arange(len(roots))
     whole.section = section[forest.root[is_listed]]
-    report = arrange(collection, whole, replace(query, screen=None, top=None if query.screen else query.top))
+    report = arrange(
+        collection, whole, replace(query, screen=None, top=None, min_percent=None) if query.screen else query
+    )
     if query.screen is not None:
         report.parts = [part for root in roots.tolist() for part in forest.parts(root)]
         whole.notes += [f"The requests of {left_out:,} more names were quicker: see --request."] * bool(left_out)
