@@ -42,7 +42,8 @@ def test_a_wsgi_request_lasts_to_the_end_of_its_body(pex, python, keys):
         row, works = rows[f"GET /{kind}/{{id}}"], WORK_OF_BODY.get(kind, 2)
         assert calls_in(outcome, f"/{kind}/*", "work") == 3 * works, kind
         assert works * 10_000 <= row["p50_us"] <= row["max_us"] <= max(milliseconds) * 1000, kind
-        assert 3 * works * 10_000 <= row["elapsed_us"] <= sum(milliseconds) * 1000, kind
+        # Unlike the latencies, elapsed time includes the estimates of short calls, which err to either side.
+        assert 3 * works * 9_900 <= row["elapsed_us"] <= sum(milliseconds) * 1010, kind
         assert (row["unfinished"], row["latency_us"]) == (0, pytest.approx(3 * row["mean_us"]))
         assert row["elapsed_us"] * 0.95 <= row["latency_us"] <= sum(milliseconds) * 1040
     assert (calls_in(outcome, "*", "idle"), outcome.calls("idle")) == (0, 3 * len(measured))
