@@ -121,8 +121,10 @@ def test_each_wait_has_its_cause(pex, python, prftype):
             assert sampled(function, cause, "gil") == about(measured[function][0] + warm_up), function
             assert sampled(function, cause) > 0.5 * measured[function][0], function
     asleep_ms, queued_ms = measured["on_gil"]
-    assert sampled("on_gil", "gil", "runqueue") == pytest.approx(asleep_ms + queued_ms, rel=0.25)
-    assert sampled("on_gil", "gil") == pytest.approx(asleep_ms, rel=0.35)
+    # The threads also wait for the GIL before and after the function, where the program measures nothing.
+    for_gil, for_processor = (samples.ms("on_gil", f"wait_{cause}_samples") for cause in ("gil", "runqueue"))
+    assert for_gil + for_processor == pytest.approx(asleep_ms + queued_ms, rel=0.25)
+    assert for_gil == pytest.approx(asleep_ms, rel=0.35)
     assert sampled("on_gil", "lock", "network", "pipe", "child", "disk") < 0.05 * asleep_ms
     tasks = pex.report(samples.path, "--type", "task", "--by", "thread")["rows"]
     assert [row["wait_lock_us"] / 1000 for row in tasks if row["thread"] == "on_lock"] == [

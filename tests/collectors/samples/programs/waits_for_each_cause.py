@@ -1,5 +1,6 @@
 """Each thread waits in one way. Prints, for each function, its milliseconds asleep and on the run queue."""
 
+import ctypes
 import json
 import os
 import select
@@ -9,6 +10,7 @@ import threading
 import time
 
 WAIT = 0.5
+libc = ctypes.PyDLL(None)  # Its calls keep the GIL, so reading the clocks adds no wait.
 lock, measured = threading.Lock(), {}
 with socket.create_server(("127.0.0.1", 0)) as server:
     near = socket.create_connection(server.getsockname())
@@ -66,8 +68,10 @@ def on_gil():
 
 
 def clocks():
-    with open("/proc/thread-self/schedstat") as figures:
-        queued = int(figures.read().split()[1]) / 1e6
+    file, figures = libc.open(b"/proc/thread-self/schedstat", os.O_RDONLY), ctypes.create_string_buffer(100)
+    libc.read(file, figures, len(figures))
+    libc.close(file)
+    queued = int(figures.value.split()[1]) / 1e6
     return (time.perf_counter() - time.thread_time()) * 1e3 - queued, queued
 
 
