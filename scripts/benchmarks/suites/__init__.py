@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from benchmarks.bench import Bench
 from benchmarks.page import Section
-from benchmarks.suites import attach, gate, jobs, native, profile, python, real, records, requests, trace, view
+from benchmarks.suites import attach, gate, jobs, memory, native, profile, python, real, records, requests, trace, view
 
 Part = Callable[[Bench], Iterator[Section]]
 
@@ -16,6 +16,7 @@ SUITES: dict[str, Mapping[str, Part]] = {
     "jobs": jobs.PARTS,
     "profile": profile.PARTS,
     "trace": trace.PARTS,
+    "memory": memory.PARTS,
     "requests": requests.PARTS,
     "view": view.PARTS,
     "records": records.PARTS,
@@ -25,6 +26,7 @@ SUITES: dict[str, Mapping[str, Part]] = {
 
 IN_LOCKSTEP = (
     *("python/calls", "python/builtins", "python/truth", "native/calls", "native/truth"),
-    *("profile/python", "profile/native", "profile/svc", "trace/python", "trace/native", "trace/heap", "requests/cost"),
+    *("profile/python", "profile/native", "profile/svc", "trace/python", "trace/native", "requests/cost"),
+    *("memory/python", "memory/native"),
 )
 """The parts that can measure other installations of pex beside this one."""

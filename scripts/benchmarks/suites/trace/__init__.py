@@ -1,10 +1,9 @@
-"""*TRACE: its cost beside VizTracer, uftrace and memray, its size, and the speed of its reports."""
+"""*TRACE: its cost beside VizTracer and uftrace, its size, and the speed of its reports."""
 
-from benchmarks.suites.trace import heap, native_calls, python_calls, reading
+from benchmarks.suites.trace import native_calls, python_calls, reading
 
 PARTS = {
     "python": python_calls.measure,
     "native": native_calls.measure,
-    "heap": heap.measure,
     "reading": reading.measure,
 }
