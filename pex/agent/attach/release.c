@@ -15,6 +15,7 @@
 #include "agent/core/own_stack.h"
 #include "agent/loader/detours.h"
 #include "agent/loader/objects.h"
+#include "agent/loader/unwind.h"
 #include "agent/sql/visit.h"
 #include "agent/syscalls/syscalls.h"
 #include "agent/timer/timer.h"
@@ -77,6 +78,7 @@ static void unmap_session_memory(void) {
     sql_unmap();
     svc_unmap();
     timers_unmap();
+    unwind_unmap();
     own_stacks_unmap();
     if (!SOME_RUNTIME(holds_procedures, true))
         procedures_unmap();

@@ -9,6 +9,7 @@
 #include "agent/events/locks/locks.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
+#include "agent/loader/unwind.h"
 #include "agent/sql/visit.h"
 #include "runtimes/agent.h"
 
@@ -106,6 +107,8 @@ void tracers_patch_got(void) {
     if (!kinds || (now.loads == seen.loads && kinds == kinds_seen))
         return;
     int error = errno;
+    if (now.unloads != seen.unloads)
+        unwind_forget();
     bool is_any_wanted = false, is_pending = false;
     trace_muted++;
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)

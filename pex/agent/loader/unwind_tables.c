@@ -72,6 +72,6 @@ const struct entry *_Unwind_Find_FDE(uintptr_t address, struct bases *bases) {
     return entry;
 }
 
-bool unwind_tables_cover(const void *address) {
-    return _Unwind_Find_FDE((uintptr_t)address, &(struct bases){0});
+const uint32_t *unwind_tables_find(uintptr_t address) {
+    return (const uint32_t *)_Unwind_Find_FDE(address, &(struct bases){0});
 }

@@ -38,6 +38,11 @@ HOT uintptr_t cpu_stack_pointer(void) {
     return pointer;
 }
 
+/* The registers that an unwinder starts from, all at one instruction. */
+HOT void cpu_own_frame(uintptr_t *pc, uintptr_t *sp, uintptr_t *fp) {
+    __asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0; nop" : "=a"(*pc), "=c"(*sp), "=d"(*fp));
+}
+
 HOT char *cpu_thread_pointer(void) {
     char *pointer;
     __asm__("mov %%fs:0, %0" : "=r"(pointer));

@@ -1,62 +1,5 @@
-/* Finding the entry of `.eh_frame` that describes a function's frame. The Linux Standard Base has the format. */
+/* Finding the entry of `.eh_frame` that describes a function's frame. */
 #include "runtimes/native/recorder/eh_frame.h"
-
-enum { FORM_BITS = 0x0F, BASE_BITS = 0x70, FROM_HERE = 0x10, FROM_HEADER = 0x30, SIGNED_4 = 0x0B, UNSIGNED_4 = 0x03 };
-
-static uint64_t take_pointer(struct cursor *cursor, uint8_t encoding) {
-    static const uint8_t SIZES[8] = {8, 0, 2, 4, 8};
-    uint64_t base = (encoding & BASE_BITS) == FROM_HERE ? cursor->section->address + cursor->at : 0;
-    size_t size = SIZES[encoding & 7];
-    bool is_signed = encoding & 8;
-    return base + (!size       ? take_varying(cursor, is_signed)
-                   : is_signed ? (uint64_t)take_signed(cursor, size)
-                               : take(cursor, size));
-}
-
-/* Returns how the entries that share it write addresses. */
-static uint8_t read_common(struct cursor *cursor, struct entry *entry, bool *has_extras) {
-    char letters[8] = "";
-    uint8_t encoding = 0;
-    take(cursor, 5); /* The CIE's id and version. */
-    for (size_t at = 0; at < sizeof letters - 1 && (letters[at] = take(cursor, 1));)
-        at++;
-    entry->code_factor = take_varying(cursor, false);
-    entry->data_factor = take_varying(cursor, true);
-    take(cursor, 1); /* The return address's column, which is always the same here. */
-    if ((*has_extras = *letters == 'z')) {
-        struct cursor extras = take_part(cursor, take_varying(cursor, false));
-        for (const char *letter = letters + 1; *letter; letter++) {
-            uint8_t form = *letter == 'S' ? 0 : take(&extras, 1);
-            if (*letter == 'P')
-                take_pointer(&extras, form);
-            encoding = *letter == 'R' ? form : encoding;
-            entry->is_signal_frame |= *letter == 'S';
-        }
-    }
-    return encoding;
-}
-
-static struct cursor record_at(const struct section *frames, uint64_t offset) {
-    struct cursor cursor = cursor_at(frames, offset);
-    return take_part(&cursor, take(&cursor, 4));
-}
-
-/* False for a common entry too. */
-static bool read_entry(const struct section *frames, uint64_t offset, struct entry *entry) {
-    *entry = (struct entry){.own_program = record_at(frames, offset)};
-    struct cursor *own = &entry->own_program;
-    uint64_t back = take(own, 4);
-    if (!back)
-        return false;
-    bool has_extras;
-    entry->common_program = record_at(frames, offset + 4 - back);
-    uint8_t encoding = read_common(&entry->common_program, entry, &has_extras);
-    entry->address = take_pointer(own, encoding);
-    entry->size = take_pointer(own, encoding & FORM_BITS);
-    if (has_extras)
-        take_part(own, take_varying(own, false));
-    return !own->failed && !entry->common_program.failed;
-}
 
 /* The linker's sorted table. Being in a segment, it also leads to the frames of a file with no section headers. */
 static void read_linkers_index(const struct image *image, const Elf64_Phdr *table, struct entries *entries) {
@@ -90,8 +33,8 @@ static void make_index(struct entries *entries) {
     entries->index = allocate(entries->frames.size / SMALLEST_RECORD * sizeof *entries->index);
     struct entry entry;
     struct cursor record;
-    for (uint64_t at = 0; record = record_at(&entries->frames, at), has_more(&record); at = record.end)
-        if (read_entry(&entries->frames, at, &entry) && entry.size)
+    for (uint64_t at = 0; record = fde_record_at(&entries->frames, at), has_more(&record); at = record.end)
+        if (fde_read(&entries->frames, at, &entry) && entry.size)
             entries->index[entries->count++] = (struct indexed_entry){entry.address, at};
     qsort(entries->index, entries->count, sizeof *entries->index, by_address);
 }
@@ -115,6 +58,6 @@ bool entries_find(const struct entries *entries, uint64_t address, struct entry 
         else
             high = middle;
     }
-    return low && read_entry(&entries->frames, entries->index[low - 1].offset, entry) &&
+    return low && fde_read(&entries->frames, entries->index[low - 1].offset, entry) &&
            address - entry->address < entry->size;
 }

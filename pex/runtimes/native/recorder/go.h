@@ -1,7 +1,7 @@
 /* Go has no `.eh_frame`. Its own table gives the size of the frame at each instruction. */
 #pragma once
 
-#include "runtimes/native/recorder/cfi.h"
+#include "runtimes/native/recorder/frame_table.h"
 
 struct go_table {
     struct section section;

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "arch/cpu.h"
-#include "runtimes/native/recorder/cfi.h"
+#include "runtimes/native/recorder/frame_table.h"
 
 enum { LARGEST_SECTION = 256 << 20 };
 

@@ -4,12 +4,7 @@
 #include <elf.h>
 
 #include "recorder/core/store.h"
-
-/* A piece of the file, copied. */
-struct section {
-    uint8_t *bytes;
-    uint64_t address, size;
-};
+#include "runtimes/native/common/cursor.h"
 
 struct image {
     uint32_t code_id;
@@ -20,7 +15,7 @@ struct image {
     Elf64_Phdr *segments;
     Elf64_Shdr *sections;
     struct section section_names;
-    struct frame_table *frames; /* Read when first needed. See cfi.c. */
+    struct frame_table *frames; /* Read when first needed. See frame_table.c. */
 };
 
 /* Where the job has the file mapped, for the case that its path leads elsewhere by now. */

@@ -1,7 +1,7 @@
 /* A thread's registers at one instant, with as much of its stack as was copied then. */
 #pragma once
 
-#include "runtimes/native/recorder/cfi.h"
+#include "runtimes/native/recorder/frame_table.h"
 
 struct registers {
     uint64_t values[REGISTER_COUNT];

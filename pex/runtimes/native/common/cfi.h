@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/registers.h"
-#include "runtimes/native/recorder/cursor.h"
+#include "runtimes/native/common/fde.h"
 
 /* CFA is DWARF's canonical frame address: the stack pointer before the call. */
 enum rule_kind { UNCHANGED, UNDEFINED, SAVED_AT_CFA, IS_CFA, IN_REGISTER, SAVED_AT_EXPRESSION, IS_EXPRESSION };
@@ -20,6 +20,5 @@ struct rules {
     const struct section *expressions;
 };
 
-/* NULL if the image has none for the address. */
-const struct rules *rules_at(struct image *image, uint64_t address);
-void rules_forget(struct frame_table *table);
+/* Works out the rules at an address of the entry's function. It allocates nothing, and takes about 2 KB of stack. */
+bool cfi_rules(const struct entry *entry, uint64_t address, struct rules *rules);

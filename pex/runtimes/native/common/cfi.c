@@ -1,14 +1,5 @@
 /* Running the call frame instructions of DWARF (version 5, section 6.4.2) up to an address. */
-#include "runtimes/native/recorder/cfi.h"
-
-#include "runtimes/native/recorder/eh_frame.h"
-#include "runtimes/native/recorder/go.h"
-
-struct frame_table {
-    struct entries entries;
-    struct go_table go;
-    struct map rules; /* By address. */
-};
+#include "runtimes/native/common/cfi.h"
 
 /* clang-format off */
 enum instruction {
@@ -19,10 +10,12 @@ enum instruction {
 };
 /* clang-format on */
 
+enum { MOST_REMEMBERED = 8 };
+
 struct machine {
     const struct entry *entry;
     uint64_t address;
-    struct rules now, initial, remembered[8];
+    struct rules now, initial, remembered[MOST_REMEMBERED];
     size_t depth;
     struct rule unwanted; /* Stands for the vector registers. */
 };
@@ -93,10 +86,10 @@ static bool run(struct machine *machine, struct cursor program, uint64_t target)
             set_cfa_rule(machine, &program, code);
             break;
         case REMEMBER_STATE:
-            machine->remembered[machine->depth++ % COUNT_OF(machine->remembered)] = machine->now;
+            machine->remembered[machine->depth++ % MOST_REMEMBERED] = machine->now;
             break;
         case RESTORE_STATE:
-            machine->now = machine->remembered[--machine->depth % COUNT_OF(machine->remembered)];
+            machine->now = machine->remembered[--machine->depth % MOST_REMEMBERED];
             break;
         case ARGUMENTS_SIZE:
             take_varying(&program, false);
@@ -108,40 +101,15 @@ static bool run(struct machine *machine, struct cursor program, uint64_t target)
     return !program.failed;
 }
 
-static bool work_out(const struct frame_table *table, uint64_t address, struct rules *rules) {
-    struct entry entry;
-    if (!entries_find(&table->entries, address, &entry))
-        return go_rules(&table->go, address, rules);
-    struct machine machine = {.entry = &entry, .address = entry.address};
-    bool is_good = run(&machine, entry.common_program, address);
+bool cfi_rules(const struct entry *entry, uint64_t address, struct rules *rules) {
+    struct machine machine = {.entry = entry, .address = entry->address};
+    bool is_good = run(&machine, entry->common_program, address);
     machine.initial = machine.now;
-    is_good &= run(&machine, entry.own_program, address);
+    is_good &= run(&machine, entry->own_program, address);
     *rules = machine.now;
-    rules->is_signal_frame = entry.is_signal_frame;
-    rules->function = entry.address;
-    rules->function_size = entry.size;
-    rules->expressions = &table->entries.frames;
+    rules->is_signal_frame = entry->is_signal_frame;
+    rules->function = entry->address;
+    rules->function_size = entry->size;
+    rules->expressions = entry->own_program.section;
     return is_good;
-}
-
-const struct rules *rules_at(struct image *image, uint64_t address) {
-    if (!image->frames) {
-        image->frames = allocate(sizeof *image->frames);
-        image->frames->entries = entries_read(image);
-        image->frames->go = go_read(image);
-    }
-    struct rules **rules = (struct rules **)map_at(&image->frames->rules, address + 1);
-    if (!*rules && !work_out(image->frames, address, *rules = allocate(sizeof **rules)))
-        (*rules)->cfa.kind = UNCHANGED;
-    return (*rules)->cfa.kind == UNCHANGED ? NULL : *rules;
-}
-
-void rules_forget(struct frame_table *table) {
-    if (table) {
-        map_clear(&table->rules, free);
-        free(table->entries.frames.bytes);
-        free(table->entries.index);
-        free(table->go.section.bytes);
-        free(table);
-    }
 }

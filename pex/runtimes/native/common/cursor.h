@@ -1,7 +1,15 @@
 /* Reading numbers from a section, never past its end. */
 #pragma once
 
-#include "runtimes/native/recorder/image.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A piece of an executable or a library. */
+struct section {
+    uint8_t *bytes;
+    uint64_t address, size;
+};
 
 struct cursor {
     const struct section *section;
@@ -21,8 +29,10 @@ static inline uint64_t take(struct cursor *cursor, size_t size) {
     cursor->failed |= cursor->at > cursor->end || size > cursor->end - cursor->at;
     if (cursor->failed)
         return 0;
+    uint64_t number = 0;
+    memcpy(&number, cursor->section->bytes + cursor->at, size);
     cursor->at += size;
-    return number_at(cursor->section->bytes + cursor->at - size, size);
+    return number;
 }
 
 static inline int64_t take_signed(struct cursor *cursor, size_t size) {
