@@ -22,6 +22,7 @@ enum session_option {
     TRACE_EVENTS = 1 << 6, /* See abi/pool.h. */
     WEB_REQUESTS = 1 << 7, /* Each WSGI or ASGI call is a request. Procedures that are requests have rules. */
     TIME_SQL = 1 << 8,
+    TRACK_HEAP = 1 << 9, /* Keep the heap's totals for each call path. A trace of allocations has this too. */
 };
 
 enum trouble {
@@ -56,6 +57,7 @@ struct control {
     uint64_t storage_limit;
     uint64_t storage_released; /* By the runner, which takes in the areas of ended jobs. */
     uint64_t sample_interval_ns;
+    uint64_t heap_sample_bytes; /* The mean bytes between sampled allocations, or 0 to track every block. */
     uint64_t pid_namespace; /* The runner's, by its inode. 0 where namespaces cannot be told apart, as under gVisor. */
     uint64_t site_uid;
     uint64_t orphan_mark; /* The RLIMIT_LOCKS of programs that get no agent: see process/orphans.py. */

@@ -2,13 +2,21 @@
 
 from pex.collectors.calls.collector import CallCollector
 from pex.collectors.events.collector import EventCollector
+from pex.collectors.heap.collector import HeapCollector
 from pex.collectors.interface import Collector
 from pex.collectors.samples.collector import SampleCollector
 from pex.collectors.speed import SpeedProbe
 from pex.collectors.syscalls.collector import SyscallCollector
 from pex.session.session import Session
 
-COLLECTORS: tuple[type[Collector], ...] = (CallCollector, SampleCollector, SyscallCollector, EventCollector, SpeedProbe)
+COLLECTORS: tuple[type[Collector], ...] = (
+    CallCollector,
+    SampleCollector,
+    SyscallCollector,
+    EventCollector,
+    HeapCollector,
+    SpeedProbe,
+)
 """In the order in which they are started and read. A later one may build on an earlier one's data."""
 
 

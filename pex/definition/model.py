@@ -10,7 +10,18 @@ from pydantic_core import PydanticCustomError
 from pex.definition import events as families
 from pex.definition.selection import WEB_CALLS, Jobs, ProgramPattern, Programs, Requests, Threads, Trigger
 from pex.definition.spelling import listed, shown
-from pex.definition.value_types import Allowed, Name, Number, Special, Specials, Text, TrueFalse, WholeNumber, YesNo
+from pex.definition.value_types import (
+    Allowed,
+    ByteInterval,
+    Name,
+    Number,
+    Special,
+    Specials,
+    Text,
+    TrueFalse,
+    WholeNumber,
+    YesNo,
+)
 
 TYPES = STATS, PROFILE, TRACE = "*STATS", "*PROFILE", "*TRACE"
 _TRACE_STORAGE_KB = 500_000
@@ -53,6 +64,7 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
     builtins: TrueFalse = _key("builtins", False, "Count an interpreter's built-in C functions too", STATS, TRACE)
     requests: Requests = _key("requests", (), "Which calls are requests")
     sql: TrueFalse = _key("sql", False, "Time SQL statements", STATS, TRACE)
+    heap: ByteInterval = _key("heap", 0, "Track the heap", STATS, PROFILE)
     profile_type: Special[Literal["*PGM", "*JOB"]] = _key("prftype", "*PGM", "Counters or whole stacks", PROFILE)
     interval_ms: _Interval = _key("interval", 1.0, "Time between samples", PROFILE, TRACE)
     system_calls: TrueFalse = _key("svc", False, "Count system calls", PROFILE)
@@ -104,6 +116,16 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
         return self.type == PROFILE or "sample" in self.events
 
     @property
+    def tracks_heap(self) -> bool:
+        """Whether the heap's totals are kept for each call path, as they are beside a trace's allocations."""
+        return bool(self.heap) or "alloc" in self.events
+
+    @property
+    def heap_sample_bytes(self) -> int:
+        """The mean bytes between sampled allocations, or 0 if none is skipped."""
+        return self.heap if self.heap > 1 else 0
+
+    @property
     def uses_hooks(self) -> bool:
         """Sampling alone needs no hooks, so the agent is then not injected into a running job."""
         return self.type != PROFILE and self.events != {"sample"}
@@ -125,6 +147,7 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
         type_, types = info.data.get("type"), _BY_FIELD[str(info.field_name)].types
         if type_ and type_ not in types:
             advice = f"Remove it, or use type {listed(types)}."
+            advice += " A trace takes in the heap with trctype *HEAP." if info.field_name == "heap" else ""
             raise _refusal(f"a {type_} definition has no use for it (given {shown(given)}). {advice}")
         return given
 

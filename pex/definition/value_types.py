@@ -21,6 +21,10 @@ SYNONYMS: dict[str, str | bool] = {
 """Special values that are accepted wherever their meaning is."""
 
 _T = TypeVar("_T")
+_SIZE = re.compile(
+    r"(?P<number>\d{1,3}([,_]\d{3}){1,3}|\d{1,12}|\d{0,12}\.\d{1,12}(?=\s*[KMG]))\s*((?P<unit>[KMG])(i?B)?|B|bytes)?",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 class Allowed(NamedTuple):
@@ -72,6 +76,15 @@ def _whole_number(given: object) -> float | None:
     return _number(given)
 
 
+def _byte_interval(given: object) -> object:
+    """false is 0, and true is 1: one sample in each byte misses no block."""
+    if isinstance(given, str) and (size := _SIZE.fullmatch(given.strip())):
+        return round(float(re.sub("[,_]", "", size["number"])) * 1024 ** " KMG".index((size["unit"] or " ").upper()))
+    if isinstance(switch := _normalized(given), bool):
+        return int(switch)
+    return given if isinstance(given, int) else None
+
+
 def _several(source: Any, handler: Any) -> Any:
     """A choice is kept in the order of its Literal, and with *ALL spelled out, so that equal choices compare equal."""
     family = members(offered := get_args(get_args(source)[0]))
@@ -102,6 +115,16 @@ TrueFalse = Annotated[Special[bool], Allowed("true or false", ("true", "false"))
 
 Number = Annotated[_T, BeforeValidator(_number), PlainSerializer(lambda value: value if value % 1 else int(value))]
 WholeNumber = Annotated[_T, BeforeValidator(_whole_number)]
+ByteInterval = Annotated[
+    int,
+    Field(ge=0, le=2**30),
+    BeforeValidator(_byte_interval),
+    PlainSerializer(lambda size: size if size > 1 else bool(size)),
+    WithJsonSchema({"type": ["boolean", "integer", "string"], "minimum": 0, "maximum": 2**30}),
+    Allowed(
+        'false, true, or the mean bytes between samples, up to 1 GB, such as 524288 or "512 KB"', ("true", "false")
+    ),
+]
 Text = Annotated[str, Field(max_length=1000), Allowed("text in quotes, of up to 1000 characters")]
 Name = Annotated[
     str,

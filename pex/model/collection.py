@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from pex.model.events.trace import Trace
+from pex.model.heap import Heap
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
 from pex.model.samples.profile import Profile
@@ -105,6 +106,8 @@ class Collection:
     """The samples of a *PROFILE collection, or of a trace that took some."""
     trace: Trace | None = None
     """The events of a *TRACE collection."""
+    heap: Heap | None = None
+    """The heap's totals, if they were kept. A trace of format 1.2 has only the events."""
     origins: list[Origin] = field(default_factory=list)
     """Empty unless it was made by merging. `machine` is then their sum, and its `host` says how many, if several."""
 

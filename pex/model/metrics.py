@@ -138,7 +138,12 @@ HEAP_METRICS = (
     Metric("mapped_bytes", Unit.BYTES, "mapped"),
     Metric("still_mapped_bytes", Unit.BYTES, "still mapped"),
 )
-"""Worked out for each stack of a trace, from its events."""
+"""Measured for each stack of the heap. In a job that is still running, what is never freed is what it holds."""
+HEAP_VARIANCES = {
+    name: Metric(f"{name}_variance", Unit.COUNT, f"variance of {name}")
+    for name in ("allocations", "bytes", "frees", "peak_bytes", "unfreed_blocks", "unfreed_bytes")
+}
+"""By the name of a sampled heap's metric. The variance of a size is divided by `Heap.sample_bytes`, so that it fits."""
 LONGEST = Metric("longest", Unit.NANOSECONDS, "longest", is_peak=True)
 """The duration of the longest of some traced operations."""
 

@@ -19,8 +19,8 @@ class StackTable:
     """
 
     location: Column = field(default_factory=empty_column)
-    """The innermost frame. For samples it is an index in `Profile.locations`. Hooks know only the procedure, so for
-    calls and events it is an index in `Collection.symbols`."""
+    """The innermost frame. For samples and the heap it is an index in their `locations`. Hooks know only the
+    procedure, so for calls and events it is an index in `Collection.symbols`."""
     thread: Column = field(default_factory=empty_column)
     """The index in `Collection.threads`, or NONE where the threads of several jobs were merged."""
     parent: Column = field(default_factory=empty_column)

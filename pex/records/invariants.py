@@ -7,11 +7,14 @@ import numpy as np
 from pex.model import slowest
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, empty_column
+from pex.model.heap import MOST_POINTS, Heap
 from pex.model.job import Usage
 from pex.model.latencies import UNBOUNDED_NS, Entry
 from pex.model.metrics import (
     CALL_COUNTS,
     ERROR_METRICS,
+    HEAP_METRICS,
+    HEAP_VARIANCES,
     JOB_METRICS,
     OPTIONAL_METRICS,
     PATH_LABELS,
@@ -22,6 +25,7 @@ from pex.model.metrics import (
     Label,
     Metric,
 )
+from pex.model.samples.located import LocatedStacks
 from pex.model.samples.profile import STATES, Profile
 from pex.model.stacks import StackTable
 from pex.records.errors import Invalid
@@ -50,6 +54,9 @@ def check(collection: Collection) -> None:
     if collection.profile:
         _check_code(collection.profile, len(collection.symbols))
         _check_samples(collection.profile, len(collection.threads))
+    if collection.heap:
+        _check_code(collection.heap, len(collection.symbols))
+        _check_heap(collection.heap, len(collection.threads))
     if collection.trace:
         _check_stacks(collection.trace.stacks, collection)
 
@@ -128,17 +135,39 @@ def _check_parents(noun: str, parent: Column, thread: Column) -> None:
         raise Invalid(f"a {noun}'s parent is in another thread")
 
 
-def _check_code(profile: Profile, symbols: int) -> None:
-    locations, extents = profile.locations, profile.extents
+def _check_code(code: LocatedStacks, symbols: int) -> None:
+    locations, extents = code.locations, code.extents
     for title, rows, count in (
         ("places' symbols", [location.symbol for location in locations], symbols),
-        ("places' sources", [location.source for location in locations], len(profile.sources)),
-        ("places' images", [location.image for location in locations], len(profile.images)),
+        ("places' sources", [location.source for location in locations], len(code.sources)),
+        ("places' images", [location.image for location in locations], len(code.images)),
         ("places' ends", [(location.address or 0) + location.size for location in locations], LARGEST),
         ("extents' symbols", [extent.symbol for extent in extents], symbols),
-        ("extents' sources", [extent.source for extent in extents], len(profile.sources)),
+        ("extents' sources", [extent.source for extent in extents], len(code.sources)),
     ):
         _check_range(f"the {title}", [row for row in rows if row is not None], 0, count - 1)
+
+
+def _check_heap(heap: Heap, threads: int) -> None:
+    stacks, growth = heap.stacks, heap.growth
+    for title, column, length, lowest, highest in (
+        ("heap stacks' places", stacks.location, len(stacks), 0, len(heap.locations) - 1),
+        ("heap stacks' threads", stacks.thread, len(stacks), NONE, threads - 1),
+        ("heap stacks' bytes", stacks.metrics.get("bytes", empty_column()), len(stacks), 0, LARGEST),
+        ("heap stacks' allocations", stacks.metrics.get("allocations", empty_column()), len(stacks), 0, LARGEST),
+        ("growth points' intervals", np.diff(growth.time_ns, prepend=0), len(growth.time_ns), 0, LARGEST),
+        ("growth's stacks", growth.stack, len(growth), 0, len(stacks) - 1),
+        ("growth's points", growth.point, len(growth), 0, len(growth.time_ns) - 1),
+        ("growth's changes", growth.change, len(growth), -LARGEST, LARGEST),
+    ):
+        _check_column(f"the {title}", column, length, lowest, highest)
+    if len(growth.time_ns) > MOST_POINTS:
+        raise Invalid(f"the heap has more than {MOST_POINTS} growth points")
+    _check_parents("heap stack", stacks.parent, stacks.thread)
+    _check_figures("heap", stacks.metrics, len(stacks), (*HEAP_METRICS, *HEAP_VARIANCES.values()))
+    _check_figures("heap", stacks.labels, len(stacks), ())
+    for name, column in (*stacks.metrics.items(), ("growth", abs(growth.change))):
+        _check_total(name, _total(column))
 
 
 def _check_samples(profile: Profile, threads: int) -> None:

@@ -17,6 +17,7 @@ from pex.model.symbol import Symbol
 from pex.records import diagnosis, invariants
 from pex.records.envelope import Record, read_records
 from pex.records.errors import Damaged, Invalid
+from pex.records.heap_records import read_heap
 from pex.records.profile_records import read_profile
 from pex.records.schema import subtypes
 from pex.records.schema.declaration import Subtype
@@ -126,6 +127,7 @@ def _collection(tables: TableReader) -> Collection:
         objects=tables.objects(subtypes.OBJECTS, NativeObject),
         skipped=tables.objects(subtypes.SKIPPED, SkippedFunction),
         profile=read_profile(tables),
+        heap=read_heap(tables),
         trace=read_trace(tables),
     )
     collection.tree.latencies = Latencies(**tables.columns(subtypes.PATH_LATENCIES))

@@ -22,6 +22,7 @@ SETTINGS = st.one_of(
             "type": st.just("profile"),
             "interval": st.floats(0.1, 200),
             "svc": st.booleans(),
+            "heap": st.booleans() | st.integers(0, 2**30),
             "pgm": st.fixed_dictionaries({"pane": st.integers(1, 65536)}),
         }
     ),

@@ -130,3 +130,12 @@ def test_a_file_that_is_not_utf8(tmp_path):
     path.write_text('type = "*STATS"', encoding="utf-16")
     with pytest.raises(PexError, match="save it as UTF-8"):
         read_definition(path)
+
+
+@pytest.mark.parametrize("written", ["-1", "0.5", "512.000", '"2 GB"', '"512 kbit"', '"5,12"', "[true]", "inf"])
+def test_heap_refuses_what_is_no_size(written):
+    assert f"heap: {written} is not allowed. Use false, true, or the mean bytes" in complaint(f"heap = {written}")
+
+
+def test_heap_in_a_trace_points_to_its_category():
+    assert complaint('type = "trace"\nheap = true').endswith("A trace takes in the heap with trctype *HEAP.")

@@ -133,3 +133,23 @@ def test_a_file_from_windows(tmp_path):
     path = tmp_path / "night run.toml"
     path.write_bytes('text = "Café"\r\ndtaorg = "*HIER"\r\n'.encode("utf-8-sig"))
     assert read_definition(path) == Definition.model_construct(name="NIGHT_RUN", text="Café", organization="*HIER")
+
+
+@pytest.mark.parametrize(
+    ("written", "sample_bytes"),
+    [
+        *((every_block, 0) for every_block in ("true", '"*YES"', "1")),
+        *((f'"{size}"', 524288) for size in ("524288", "524,288", "512k", "512 KB", "512KiB", "0.5M", "524288 bytes")),
+        ("524_288", 524288),
+        ('"1 gb"', 2**30),
+    ],
+)
+def test_heap_takes_sizes_as_people_write_them(written, sample_bytes):
+    for type_ in ("stats", "profile"):
+        definition = read(f'type = "{type_}"\nheap = {written}')
+        assert (definition.tracks_heap, definition.heap_sample_bytes) == (True, sample_bytes)
+
+
+def test_a_trace_of_allocations_tracks_the_heap():
+    texts = ("heap = false", TRACE, TRACE + 'trctype = "*HEAP"')
+    assert [read(text).tracks_heap for text in texts] == [False, False, True]

@@ -35,6 +35,7 @@ def test_only_the_types_keys_are_written_with_their_defaults():
         "builtins": False,
         "requests": False,
         "sql": False,
+        "heap": False,
         "maxstg": 100000,
     }
 

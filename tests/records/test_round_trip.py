@@ -39,7 +39,7 @@ def test_any_collection(file, collection):
             Collection,
             subtypes.COLLECTION,
             {"machine", "warnings", "jobs", "threads", "symbols", "tree", "procedures", "sql", "objects", "skipped"}
-            | {"profile", "trace", "origins", "speed", "slowest"},
+            | {"profile", "heap", "trace", "origins", "speed", "slowest"},
         ),
         (Origin, subtypes.ORIGINS, {"machine"}),
         (Speed, subtypes.SPEED, set()),

@@ -17,7 +17,7 @@ def _key_option(key: Key) -> click.Option:
     allowed = "" if key.keyword == "text" else f": {key.allowed}"
     spellings = [f"--{name}" for name in key.keywords]
     help_ = f"{key.description}{allowed}.{key.only_for}"
-    if key.annotation is bool or key.keyword == "requests":
+    if key.annotation is bool or key.keyword in ("requests", "heap"):
         on = key.words[0] if key.words else "true"
         help_ += f" Alone, it means {on}."
         return click.Option(spellings, metavar="[VALUE]", multiple=True, is_flag=False, flag_value=on, help=help_)

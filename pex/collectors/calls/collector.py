@@ -28,7 +28,7 @@ class CallCollector(Collector):
     @staticmethod
     def check(definition: Definition, request: Request) -> None:
         if definition.type == "*STATS" and not (request.command or request.processes or definition.jobs):
-            needing_agent = ("pgm", "trigger", "builtins", "requests", "sql")
+            needing_agent = ("pgm", "trigger", "builtins", "requests", "sql", "heap")
             if keys := [key for key in needing_agent if getattr(definition, KEYS[key].field)]:
                 raise PexError(
                     f"{definition.name} sets `{keys[0]}`, but with no job named all jobs are measured from outside, "

@@ -10,7 +10,7 @@ from pex.model.patterns import ANY
 
 _INDENT = " " * len("ADDPEXDFN ")
 _WIDTH = 80 - len(_INDENT) - len(" +")
-_PEX_ONLY_KEYS = ("trigger", "builtins", "requests", "sql", "svc", "source", "mincpu")
+_PEX_ONLY_KEYS = ("trigger", "builtins", "requests", "sql", "heap", "svc", "source", "mincpu")
 """Keys that IBM i does not have, which are written only where they differ from their defaults."""
 _NAME = r"(?:\*ALL|[A-Z0-9_$#@][A-Z0-9_$#@.]*\*?)"
 

@@ -1,14 +1,12 @@
 """What a *PROFILE collection adds: samples on stacks of locations in the code, and counts of system calls."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pex.model.columns import NONE, Column, Figures, Mask, empty_column, group_ids, sum_by
 from pex.model.metrics import AWAIT_SAMPLES, SAMPLE_METRICS, SAMPLES, WAIT_CAUSE_SAMPLES, WAIT_SAMPLES, Metric
-from pex.model.samples.code import Extent, Image, Location, SourceFile
-from pex.model.stacks import StackTable
+from pex.model.samples.located import LocatedStacks
 
 LOWER_BOUNDS = "The counts of system calls are lower bounds."
 """How a warning about counts that are not exact begins."""
@@ -72,8 +70,12 @@ class SystemCalls:
 
 
 @dataclass
-class Profile:
-    """`Collection.lost` has the intervals on a processor for which no sample could be taken."""
+class Profile(LocatedStacks):
+    """Its stacks have `SAMPLE_METRICS`. `Collection.lost` has the intervals on a processor that gave no sample.
+
+    A program profile keeps no whole stacks. Its rows are roots, or lie below the application statement that led into
+    system code or into a miss, with the system's function that it called between them.
+    """
 
     interval_ns: int
     whole_stacks: bool
@@ -84,14 +86,6 @@ class Profile:
     coarser than the interval or the sampler was late. The rate achieved and the margins of error go by this."""
     discarded: int = 0
     """Samples that were taken and not used: the stack changed as it was read."""
-    images: list[Image] = field(default_factory=list)
-    sources: list[SourceFile] = field(default_factory=list)
-    locations: list[Location] = field(default_factory=list)
-    extents: list[Extent] = field(default_factory=list)
-    stacks: StackTable = field(default_factory=StackTable)
-    """With `SAMPLE_METRICS`. A program profile keeps no whole stacks. Its rows are roots, or lie below the application
-    statement that led into system code or into a miss, with the system's function that it called between them. An
-    inlined function lies below the function that holds it in either kind of profile."""
     timed_samples: TimedSamples = field(default_factory=TimedSamples)
     system_calls: SystemCalls = field(default_factory=SystemCalls)
     cpu_ns: int | None = None
@@ -104,24 +98,11 @@ class Profile:
         """The metrics that were measured."""
         return [metric for metric in SAMPLE_METRICS if metric.name in self.stacks.metrics or not len(self.stacks)]
 
-    def rows_where(self, test: Callable[[Location], object]) -> Mask:
-        """The rows of `stacks` whose location passes the test."""
-        return np.array([test(location) for location in self.locations], bool)[self.stacks.location]
+    @property
+    def rows_in_use(self) -> Column:
+        return self.system_calls.stack
 
-    def keep_symbols(self, kept: Iterable[int]) -> None:
-        """Follows a change of `Collection.symbols` to these of its entries, which take in those of all locations."""
-        number = {old: new for new, old in enumerate(kept)}
-        self.locations = [replace(location, symbol=number[location.symbol]) for location in self.locations]
-        self.extents = [
-            extent if extent.symbol is None else replace(extent, symbol=number[extent.symbol])
-            for extent in self.extents
-            if extent.symbol is None or extent.symbol in number
-        ]
-
-    def replace_stacks(self, stacks: StackTable, new_row: Column) -> None:
-        """`new_row` says where each old row's samples now are. Timed samples and system calls at NONE are dropped."""
-        self.stacks, merged_row = stacks.merged()
-        final = np.append(merged_row, NONE)[new_row]
+    def _follow_rows(self, final: Column) -> None:
         self.node_rows = np.append(final, NONE)[self.node_rows]
         timed, calls = replace(self.timed_samples, stack=final[self.timed_samples.stack]), self.system_calls
         self.timed_samples = timed.where(timed.stack != NONE)

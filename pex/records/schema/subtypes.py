@@ -10,6 +10,7 @@ from pex.model.latencies import SHORT_CALL_NS
 from pex.model.metrics import ERROR_METRICS, JOB_METRICS, OPTIONAL_METRICS, PROCEDURE_METRICS
 from pex.model.symbol import SymbolKind
 from pex.records.schema.declaration import FIGURES, LABELS, Subtype, subtypes_in
+from pex.records.schema.heap_subtypes import HEAP_SUBTYPES
 from pex.records.schema.kinds import FLAG, Choice, Ebcdic, Index, Number, NumberOrNone, Text, Timestamp
 from pex.records.schema.layout import Field, Layout
 from pex.records.schema.profile_subtypes import PROFILE_SUBTYPES
@@ -213,7 +214,7 @@ SLOWEST = Subtype(
 )
 OBJECTS = Subtype(23, "native objects", "One row for each executable or library that was hooked.", (_OBJECT,))
 SKIPPED = Subtype(24, "skipped functions", "One row for each native function that could not be.", (_SKIPPED,))
-_BEFORE_END = (*subtypes_in(globals()), *PROFILE_SUBTYPES, *TRACE_SUBTYPES)
+_BEFORE_END = (*subtypes_in(globals()), *PROFILE_SUBTYPES, *HEAP_SUBTYPES, *TRACE_SUBTYPES)
 END = Subtype(2, "end", "Closes the collection. Its checksum is that of the whole file.", ())
 
 SUBTYPES = {subtype.number: subtype for subtype in (*_BEFORE_END, END)}

@@ -10,6 +10,7 @@ SHIPPED = [
     "DISKTRACE",
     "HEAPEVENTS",
     "LOCKTRACE",
+    "MEMORY",
     "MYSTATS",
     "PGMPROF",
     "SERVICE",
