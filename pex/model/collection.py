@@ -7,6 +7,7 @@ from pex.model.events.trace import Trace
 from pex.model.heap import Heap
 from pex.model.job import Job, Thread
 from pex.model.native import NativeObject, SkippedFunction
+from pex.model.samples.located import LocatedStacks
 from pex.model.samples.profile import Profile
 from pex.model.speed import Speed
 from pex.model.sql import Executions
@@ -143,6 +144,11 @@ class Collection:
     def has_calls(self) -> bool:
         """Whether any procedure was counted."""
         return bool(len(self.tree) or len(self.procedures))
+
+    @property
+    def located_stacks(self) -> list[LocatedStacks]:
+        """The parts whose frames have lines and addresses."""
+        return [part for part in (self.profile, self.heap) if part]
 
     @property
     def hosts(self) -> list[str]:

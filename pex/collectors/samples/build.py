@@ -80,6 +80,7 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
     forget_unused(collection, profile)
     embed_source(
         collection,
+        profile,
         BY_SYMBOL_KIND,
         min_cpu_percent=definition.min_cpu_percent,
         edited_after=locations.edited_after,

@@ -1,4 +1,4 @@
-"""Keeping the text of the sampled procedures in a profile."""
+"""Keeping the text of the procedures on a profile's or a heap's stacks."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 from pex.model.collection import Collection
 from pex.model.samples.code import Extent
-from pex.model.samples.profile import Profile
+from pex.model.samples.located import LocatedStacks
 from pex.model.symbol import Symbol, SymbolKind
 from pex.symbols.source.bounds import cobol_bounds, native_bounds
 from pex.symbols.source.files import Content, is_cobol_file
@@ -32,16 +32,18 @@ Readers = Mapping[SymbolKind, SourceReader]
 
 
 class Embedder:
-    def __init__(self, collection: Collection, profile: Profile, readers: Readers) -> None:
-        self._symbols, self._profile, self._readers = collection.symbols, profile, readers
+    def __init__(self, collection: Collection, code: LocatedStacks, readers: Readers) -> None:
+        self._brief = {at.symbol for at in code.locations if at.is_system and code is collection.heap}
+        """The heap's stacks pass through most of each library, so of those only the lines on a stack are kept."""
+        self._symbols, self._code, self._readers = collection.symbols, code, readers
         self._sampled: dict[int, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         """By source file and symbol, the lines that are on a stack."""
         self.programs: dict[int, set[ProgramKey]] = defaultdict(set)
         """By source file that is on a stack, the programs that were built from it."""
-        programs, on_stacks = programs_of_locations(collection, profile), set()
+        programs, on_stacks = programs_of_locations(collection, code), set()
         self._cobol = set()
-        for number in np.flatnonzero(np.bincount(profile.stacks.location)).tolist():
-            location = profile.locations[number]
+        for number in np.flatnonzero(np.bincount(code.stacks.location)).tolist():
+            location = code.locations[number]
             on_stacks.add(location.symbol)
             if location.source is not None and location.line:
                 self._sampled[location.source][location.symbol].add(location.line)
@@ -49,8 +51,8 @@ class Embedder:
                 symbol = self._symbols[location.symbol]
                 if location.paragraph or is_cobol_file(symbol.file or ""):
                     self._cobol.add(location.symbol)
-        profile.extents = [extent for extent in profile.extents if extent.symbol is None or extent.symbol in on_stacks]
-        self._extents = {extent.symbol: at for at, extent in enumerate(profile.extents) if extent.symbol is not None}
+        code.extents = [extent for extent in code.extents if extent.symbol is None or extent.symbol in on_stacks]
+        self._extents = {extent.symbol: at for at, extent in enumerate(code.extents) if extent.symbol is not None}
         self._add_managed_extents()
 
     def _add_managed_extents(self) -> None:
@@ -58,10 +60,10 @@ class Embedder:
             for number, lines in procedures.items():
                 symbol = self._symbols[number]
                 if symbol.kind in self._readers and number not in self._extents:
-                    self._extents[number] = len(self._profile.extents)
+                    self._extents[number] = len(self._code.extents)
                     first = min(*lines, symbol.line or min(lines))
                     extent = Extent(symbol.program, symbol.module, number, None, None, source, first, max(lines))
-                    self._profile.extents.append(extent)
+                    self._code.extents.append(extent)
 
     def reader_of(self, source: int) -> SourceReader | None:
         """None for the source of native code."""
@@ -69,25 +71,28 @@ class Embedder:
         return next(filter(None, map(self._readers.get, kinds)), None)
 
     def refuse(self, source: int, why: str, digest: str = "") -> None:
-        old = self._profile.sources[source]
-        self._profile.sources[source] = replace(old, lines={}, why_no_text=why, digest=old.digest or digest)
+        old = self._code.sources[source]
+        self._code.sources[source] = replace(old, lines={}, why_no_text=why, digest=old.digest or digest)
 
     def embed(self, source: int, content: Content, *, is_what_ran: bool = True) -> None:
         reader = self.reader_of(source)
         text = (replace(content, data=reader.as_utf8(content.data)) if reader else content).lines()
         wanted: set[int] = set()
         for symbol, lines in self._sampled[source].items():
+            if symbol in self._brief:
+                wanted |= lines
+                continue
             whole = self._whole(symbol, source, text)
             wanted.update(whole, *(range(at - _NEIGHBOURS, at + _NEIGHBOURS + 1) for at in lines if at not in whole))
         kept = {number: text[number - 1][:_LONGEST_LINE] for number in sorted(wanted) if 0 < number <= len(text)}
-        old = self._profile.sources[source]
+        old = self._code.sources[source]
         why = "" if kept else f"{content.path} has fewer lines than the text that ran."
         digest = content.digest if is_what_ran else old.digest
-        self._profile.sources[source] = replace(old, lines=kept, why_no_text=why, digest=digest)
+        self._code.sources[source] = replace(old, lines=kept, why_no_text=why, digest=digest)
 
     def _whole(self, number: int, source: int, text: list[str]) -> range:
         """Widens a procedure's extent to all of its text. Empty if only the lines near its samples are to be kept."""
-        extent = self._profile.extents[self._extents[number]] if number in self._extents else None
+        extent = self._code.extents[self._extents[number]] if number in self._extents else None
         if not extent or extent.source != source or not extent.first_line or not extent.last_line:
             return range(0)
         symbol, first, last = self._symbols[number], extent.first_line, extent.last_line
@@ -99,6 +104,6 @@ class Embedder:
             first, last = cobol_bounds(text, first, last)
         else:
             first, last = native_bounds(text, symbol.procedure, first, last)
-        self._profile.extents[self._extents[number]] = replace(extent, first_line=first, last_line=last)
+        self._code.extents[self._extents[number]] = replace(extent, first_line=first, last_line=last)
         is_long_module = reader and reader.is_module_body(symbol) and last > _SHORT_MODULE
         return range(0) if is_long_module else range(first, last + 1)

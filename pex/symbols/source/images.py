@@ -12,6 +12,7 @@ from pex.arch.current import machine
 from pex.model.collection import Collection
 from pex.model.columns import NONE
 from pex.model.samples.code import Image
+from pex.model.samples.located import LocatedStacks
 from pex.model.samples.profile import Profile
 from pex.model.symbol import SymbolKind
 from pex.symbols.elf.debug_file import find_debug_file
@@ -23,9 +24,9 @@ from pex.symbols.source.symbolized import Symbolized, by_offset
 UNREADABLE = (OSError, MemoryError, *MALFORMED)
 
 
-def addresses_by_image(profile: Profile, locations: Sequence[int] | None = None) -> dict[int, set[int]]:
+def addresses_by_image(code: LocatedStacks, locations: Sequence[int] | None = None) -> dict[int, set[int]]:
     addresses: dict[int, set[int]] = defaultdict(set)
-    for location in profile.locations if locations is None else (profile.locations[number] for number in locations):
+    for location in code.locations if locations is None else (code.locations[number] for number in locations):
         if location.image is not None and location.address is not None:
             addresses[location.image].add(location.address)
     return addresses

@@ -14,16 +14,16 @@ import numpy as np
 from pex.arch.current import decoding
 from pex.model.columns import NONE, Column
 from pex.model.samples.code import Location
-from pex.model.samples.profile import Profile
+from pex.model.samples.located import LocatedStacks
 from pex.symbols.elf.file import MALFORMED, Elf
 from pex.symbols.elf.plt import import_called
 
 
-def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:
+def restore_imports_called(code: LocatedStacks, files: Mapping[int, Elf]) -> dict[int, dict[int, str]]:
     """Runs before locations are named. Returns, by image and address, the names of the IFUNCs that it added."""
-    stacks, locations = profile.stacks, profile.locations
+    stacks, locations = code.stacks, code.locations
     image = np.array([location.image if location.image in files else NONE for location in locations], np.int64)
-    is_own = np.array([number != NONE and not profile.images[number].is_system for number in image.tolist()], bool)
+    is_own = np.array([number != NONE and not code.images[number].is_system for number in image.tolist()], bool)
     above = stacks.location[stacks.parent]
     crosses = (stacks.parent != NONE) & is_own[above] & (image[stacks.location] != NONE)
     rows = np.flatnonzero(crosses & (image[stacks.location] != image[above]))
@@ -48,7 +48,7 @@ def restore_imports_called(profile: Profile, files: Mapping[int, Elf]) -> dict[i
     missing[rows] = [between(*pair) for pair in zip(above[rows].tolist(), stacks.location[rows].tolist(), strict=True)]
     if added:
         locations += added
-        _insert_above(profile, missing)
+        _insert_above(code, missing)
     return indirect
 
 
@@ -57,11 +57,11 @@ def _import_called_at(elf: Elf, last_byte: int) -> str:
     return import_called(elf, call) if call else ""
 
 
-def _insert_above(profile: Profile, missing: Column) -> None:
+def _insert_above(code: LocatedStacks, missing: Column) -> None:
     """`missing` has, for each row, the location that belongs between it and its parent, or NONE."""
-    old, counts = profile.stacks, 1 + (missing != NONE)
+    old, counts = code.stacks, 1 + (missing != NONE)
     origin, moved = np.repeat(np.arange(len(old)), counts), np.cumsum(counts) - 1
     location, parent = missing[origin], np.append(moved, NONE)[old.parent[origin]]
     location[moved] = old.location
     parent[moved] = np.where(missing != NONE, moved - 1, parent[moved])
-    profile.replace_stacks(old.rebuilt(origin, location, parent, moved), moved)
+    code.replace_stacks(old.rebuilt(origin, location, parent, moved), moved)

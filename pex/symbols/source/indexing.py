@@ -1,16 +1,21 @@
-"""Source indexing: from a profile's addresses to procedures, statements and their text."""
+"""Source indexing: from a profile's or a heap's addresses to procedures, statements and their text."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pex.model.collection import Collection
+from pex.model.heap import Heap
 from pex.model.progress import tracked
+from pex.model.samples.located import LocatedStacks
 from pex.symbols.source.embedding import Embedder, Readers
 from pex.symbols.source.files import FIND, OVERRIDE, NoText, anything, mismatch, read
 from pex.symbols.source.program_shares import programs_over, too_small
+
+if TYPE_CHECKING:
+    from pex.symbols.source.symbolize import Build
 
 
 @dataclass(frozen=True)
@@ -39,37 +44,86 @@ def name_locations(
     profile = collection.profile
     if not profile or not profile.images:
         return
-    from pex.symbols.source import images, locations
-    from pex.symbols.source.imports_called import restore_imports_called
-    from pex.symbols.source.symbolized import by_offset, rename
+    from pex.symbols.source import images
 
-    builds, cache = {}, {} if cache is None else cache
+    opened = _opened(profile, files, may_read)
+    large = programs_over(collection, profile, min_cpu_percent)
+    left_out = {
+        number: too_small(image.program, min_cpu_percent)
+        for number, image in enumerate(profile.images)
+        if not (decided or {}).get(number, number in large)
+    }
+    leaves = images.leaf_locations(collection, profile)
+    _symbolize(collection, profile, opened, left_out, leaves, {} if cache is None else cache)
+
+
+def name_heap_locations(
+    collection: Collection,
+    heap: Heap,
+    files: Mapping[int, ImageFile],
+    *,
+    may_read: Callable[[Path], bool],
+    cache: dict[object, Any],
+) -> None:
+    """As `name_locations`. The smallest program may be the one that leaks, so all but the system's are indexed."""
+    if heap.images:
+        why = "is a system library, so it was not indexed. Index it with pex report --min-cpu 0."
+        left_out = {number: f"{image.program} {why}" for number, image in enumerate(heap.images) if image.is_system}
+        _symbolize(collection, heap, _opened(heap, files, may_read), left_out, [], cache)
+
+
+class _Opened(NamedTuple):
+    """Each member is by image."""
+
+    files: Mapping[int, ImageFile]
+    builds: dict[int, "Build"]
+    indirect: dict[int, dict[int, str]]
+
+
+def _opened(code: LocatedStacks, files: Mapping[int, ImageFile], may_read: Callable[[Path], bool] | None) -> _Opened:
+    """Opens the images, and puts back the frames of the library functions that left none."""
+    from pex.symbols.source import images
+    from pex.symbols.source.imports_called import restore_imports_called
+
+    builds = {}
     for number, file in files.items():
         with suppress(*images.UNREADABLE):
             build = images.open_build(file.path, file.folder, may_read or (anything if file.folder else _nothing))
-            profile.images[number] = images.identified(profile.images[number], build.elf)
+            code.images[number] = images.identified(code.images[number], build.elf)
             builds[number] = build
-    indirect = restore_imports_called(profile, {number: build.elf for number, build in builds.items()})
-    addresses = images.addresses_by_image(profile)
-    leaves = images.addresses_by_image(profile, images.leaf_locations(collection, profile))
-    large, symbolized = programs_over(collection, profile, min_cpu_percent), {}
-    for number, image in enumerate(tracked(profile.images, "Indexing programs")):
+    return _Opened(files, builds, restore_imports_called(code, {number: build.elf for number, build in builds.items()}))
+
+
+def _symbolize(
+    collection: Collection,
+    code: LocatedStacks,
+    opened: _Opened,
+    left_out: Mapping[int, str],
+    leaf_locations: Sequence[int],
+    cache: dict[object, Any],
+) -> None:
+    """`left_out` says, for each image that is not to be indexed, why."""
+    from pex.symbols.source import images, locations
+    from pex.symbols.source.symbolized import by_offset, rename
+
+    (files, builds, indirect), symbolized = opened, {}
+    addresses, leaves = images.addresses_by_image(code), images.addresses_by_image(code, leaf_locations)
+    for number, image in enumerate(tracked(code.images, "Indexing programs")):
         if number in builds:
-            is_indexed = (decided or {}).get(number, number in large)
+            is_indexed = number not in left_out
             asked = addresses[number], leaves[number], indirect.get(number), is_indexed
             if cache.get(image, (None,))[0] != asked:
                 found = images.symbolize_despite_damage(image, builds[number], *asked[:2], is_indexed=is_indexed)
                 cache[image] = asked, found
             known = cache[image][1]
             rename(known, indirect.get(number, {}))
-            if not is_indexed:
-                known.why_no_source = too_small(image.program, min_cpu_percent)
+            known.why_no_source = left_out.get(number, known.why_no_source)
         else:
             why = images.damaged(image) if number in files else images.replaced(image)
             known = by_offset(image.program, addresses[number], why)
         symbolized[number] = known
-        profile.images[number] = replace(image, why_no_source=known.why_no_source)
-    locations.apply(collection, profile, symbolized)
+        code.images[number] = replace(image, why_no_source=known.why_no_source)
+    locations.apply(collection, code, symbolized)
 
 
 def _nothing(path: Path) -> bool:
@@ -78,9 +132,10 @@ def _nothing(path: Path) -> bool:
 
 def embed_source(
     collection: Collection,
+    code: LocatedStacks,
     readers: Readers,
     *,
-    min_cpu_percent: float,
+    min_cpu_percent: float = 0,
     edited_after: Mapping[int, float],
     may_read: Callable[[Path], bool],
     keep_text: bool = True,
@@ -89,11 +144,9 @@ def embed_source(
 
     `edited_after` has, by source file, the time since 1970 after which a change means that it is not the text that ran.
     """
-    if not (profile := collection.profile):
-        return
-    embedder = Embedder(collection, profile, readers)
-    indexed = programs_over(collection, profile, min_cpu_percent)
-    for number, source in enumerate(profile.sources):
+    embedder = Embedder(collection, code, readers)
+    indexed = programs_over(collection, code, min_cpu_percent)
+    for number, source in enumerate(code.sources):
         try:
             if number not in embedder.programs:
                 raise NoText(f"No statement of {source.path} was sampled.")
@@ -126,6 +179,6 @@ def reindex(
     ignore_mismatch: bool,
 ) -> None:
     """Indexes a stored collection again, in place. What does not match becomes a warning, and a bad file a PexError."""
-    from pex.symbols.source.reindexing import Reindexer
+    from pex.symbols.source.reindexing import reindex_all
 
-    Reindexer(collection, source_paths, min_cpu_percent, ignore_mismatch).run(maps, readers)
+    reindex_all(collection, readers, maps, source_paths, min_cpu_percent, ignore_mismatch)

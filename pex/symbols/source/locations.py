@@ -1,4 +1,4 @@
-"""Putting symbolized addresses into a profile: its locations, symbols, source files, extents and stacks."""
+"""Putting symbolized addresses into a profile or a heap: its locations, symbols, source files, extents and stacks."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,17 +10,17 @@ from pex.model.columns import NONE
 from pex.model.forest import rows_by_depth
 from pex.model.numbering import Numbering
 from pex.model.samples.code import Extent, Location, SourceFile
-from pex.model.samples.profile import Profile
+from pex.model.samples.located import LocatedStacks
 from pex.model.symbol import Symbol, SymbolKind
 from pex.symbols.names import Name
 from pex.symbols.source.symbolized import Frame, Symbolized
 
 
-def apply(collection: Collection, profile: Profile, symbolized: Mapping[int, Symbolized]) -> None:
+def apply(collection: Collection, code: LocatedStacks, symbolized: Mapping[int, Symbolized]) -> None:
     """Replaces the locations of these images, which may have been named before. Source files keep their numbers."""
-    locator = _Locator(collection, profile)
+    locator = _Locator(collection, code)
     chains, is_wrapper = [], []
-    for location in profile.locations:
+    for location in code.locations:
         if location.image is None or location.address is None or location.image not in symbolized:
             chain, wraps = [location], False
         else:
@@ -29,31 +29,31 @@ def apply(collection: Collection, profile: Profile, symbolized: Mapping[int, Sym
             wraps = location.address in known.wrappers
         chains.append([locator.locations(link) for link in chain])
         is_wrapper.append(wraps)
-    profile.locations = locator.locations.items
-    _expand(profile, chains, is_wrapper)
+    code.locations = locator.locations.items
+    _expand(code, chains, is_wrapper)
 
     # Two images may have one name, and then their modules cannot be told apart.
-    renamed = {profile.images[image].program for image in symbolized}
-    renamed -= {image.program for number, image in enumerate(profile.images) if number not in symbolized}
-    kept = [extent for extent in profile.extents if extent.address_from is None or extent.program not in renamed]
-    used = {location.symbol for location in profile.locations}
+    renamed = {code.images[image].program for image in symbolized}
+    renamed -= {image.program for number, image in enumerate(code.images) if number not in symbolized}
+    kept = [extent for extent in code.extents if extent.address_from is None or extent.program not in renamed]
+    used = {location.symbol for location in code.locations}
     extents = {
         (extent.program, extent.module, extent.symbol): extent
         for extent in (*kept, *(new for image in symbolized for new in locator.extents(image, symbolized[image])))
         if extent.symbol is None or extent.symbol in used
     }
-    profile.extents = list(extents.values())
+    code.extents = list(extents.values())
 
 
 class _Locator:
-    def __init__(self, collection: Collection, profile: Profile) -> None:
+    def __init__(self, collection: Collection, code: LocatedStacks) -> None:
         self.locations = Numbering[Location]([])
         self._symbols = Numbering(collection.symbols)
-        self._profile = profile
-        self._sources = Numbering(profile.sources, lambda source: (source.path, source.compiled_md5, source.built_ns))
+        self._code = code
+        self._sources = Numbering(code.sources, lambda source: (source.path, source.compiled_md5, source.built_ns))
 
     def _symbol(self, image: int, name: Name) -> int:
-        program = self._profile.images[image].program
+        program = self._code.images[image].program
         return self._symbols(
             Symbol(SymbolKind.NATIVE, program, name.module, name.procedure, name.file or None, name.line or None)
         )
@@ -75,13 +75,13 @@ class _Locator:
                 instruction,
                 frame.paragraph,
                 is_inlined=depth > 0,
-                is_system=frame.is_system or self._profile.images[image].is_system,
+                is_system=frame.is_system or self._code.images[image].is_system,
             )
             for depth, frame in enumerate(known.frames[address])
         ]
 
     def extents(self, image: int, known: Symbolized) -> Iterable[Extent]:
-        program = self._profile.images[image].program
+        program = self._code.images[image].program
         for module, (first, last) in known.modules.items():
             yield Extent(program, module, None, first, last)
         frames: dict[Name, list[Frame]] = {}
@@ -99,14 +99,14 @@ class _Locator:
             yield extent
 
 
-def _expand(profile: Profile, chains: list[list[int]], is_wrapper: list[bool]) -> None:
+def _expand(code: LocatedStacks, chains: list[list[int]], is_wrapper: list[bool]) -> None:
     """Each row becomes one for each link in its old location's chain. With none, its samples go to the row above."""
-    old = profile.stacks
+    old = code.stacks
     lengths = np.array([len(chain) for chain in chains], np.int64)
     flat = np.array([location for chain in chains for location in chain], np.int64)
     counts = lengths[old.location]
     is_passed = ~old.has_figures() & np.array(is_wrapper, bool)[old.location]
-    is_passed[profile.system_calls.stack] = False
+    is_passed[code.rows_in_use] = False
     counts[is_passed] = 0
     ends = np.cumsum(counts)
     last = np.append(ends - 1, NONE)  # The spare entry is what a root's parent looks up.
@@ -118,12 +118,13 @@ def _expand(profile: Profile, chains: list[list[int]], is_wrapper: list[bool]) -
     link = np.arange(len(origin)) - (ends - counts)[origin]
     parent = np.where(link == 0, last[old.parent[origin]], np.arange(len(origin)) - 1)
     location = flat[(np.cumsum(lengths) - lengths)[old.location[origin]] + link]
-    profile.replace_stacks(old.rebuilt(origin, location, parent, last[:-1]), last[:-1])
+    code.replace_stacks(old.rebuilt(origin, location, parent, last[:-1]), last[:-1])
 
 
-def drop_unused_symbols(collection: Collection, profile: Profile) -> None:
-    if collection.has_calls:
+def drop_unused_symbols(collection: Collection) -> None:
+    if collection.has_calls or collection.trace:
         return
-    used = sorted({location.symbol for location in profile.locations})
+    used = sorted({location.symbol for code in collection.located_stacks for location in code.locations})
     collection.symbols = [collection.symbols[old] for old in used]
-    profile.keep_symbols(used)
+    for code in collection.located_stacks:
+        code.keep_symbols(used)

@@ -7,7 +7,7 @@ import numpy as np
 from pex.model.collection import Collection
 from pex.model.columns import sum_by
 from pex.model.forest import rows_by_depth
-from pex.model.samples.profile import Profile
+from pex.model.samples.located import LocatedStacks
 from pex.model.stacks import StackTable
 
 ProgramKey = int | str
@@ -21,21 +21,23 @@ def too_small(program: str, min_cpu_percent: float) -> str:
     )
 
 
-def programs_of_locations(collection: Collection, profile: Profile) -> list[ProgramKey]:
+def programs_of_locations(collection: Collection, code: LocatedStacks) -> list[ProgramKey]:
     return [
         collection.symbols[location.symbol].program if location.image is None else location.image
-        for location in profile.locations
+        for location in code.locations
     ]
 
 
-def programs_over(collection: Collection, profile: Profile, min_cpu_percent: float) -> set[ProgramKey]:
+def programs_over(collection: Collection, code: LocatedStacks, min_cpu_percent: float) -> set[ProgramKey]:
     """An application goes by the samples that have it anywhere on the stack, with or without those of waiting threads.
-    A system library goes by the processor's time in its own code."""
-    programs, stacks = programs_of_locations(collection, profile), profile.stacks
+    A system library goes by the processor's time in its own code. The heap's programs have no share to reach."""
+    programs, stacks = programs_of_locations(collection, code), code.stacks
+    if code is collection.heap:
+        return set(programs)
     applications = {
         program
-        for program, location in zip(programs, profile.locations, strict=True)
-        if not (location.is_system if location.image is None else profile.images[location.image].is_system)
+        for program, location in zip(programs, code.locations, strict=True)
+        if not (location.is_system if location.image is None else code.images[location.image].is_system)
     }
     inside: Counter[ProgramKey] = Counter()
     for program, count in zip(

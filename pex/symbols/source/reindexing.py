@@ -8,6 +8,7 @@ from pathlib import Path
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.samples.code import Image, SourceFile
+from pex.model.samples.located import LocatedStacks
 from pex.model.words import first_few
 from pex.symbols.elf.file import Elf
 from pex.symbols.source import images, locations
@@ -32,53 +33,75 @@ from pex.symbols.source.symbolized import Symbolized
 _LISTED = 3
 
 
-class Reindexer:
+def reindex_all(
+    collection: Collection,
+    readers: Readers,
+    maps: Sequence[Path],
+    source_paths: Sequence[Path],
+    min_cpu_percent: float | None,
+    ignore_mismatch: bool,
+) -> None:
+    if not collection.located_stacks:
+        raise PexError(
+            f"Only samples and the heap can be indexed, and this {collection.type} collection has neither. "
+            "Collect with PGMPROF or MEMORY."
+        )
+    check_folders(source_paths)
+    with ExitStack() as stack:
+        opened = [stack.enter_context(open_map(path)) for path in maps]
+        used: set[Path] = set()
+        for code in collection.located_stacks:
+            used |= _Reindexer(collection, code, source_paths, min_cpu_percent, ignore_mismatch).run(opened, readers)
+    collection.warnings += dict.fromkeys(
+        f"{found.path} is a map of {found.program}, and no program of this collection has that name or is that "
+        "build. Run pex index on the debug build of the program that ran."
+        for found in opened
+        if found.path not in used
+    )
+
+
+class _Reindexer:
     def __init__(
-        self, collection: Collection, source_paths: Sequence[Path], min_cpu_percent: float | None, ignore_mismatch: bool
+        self,
+        collection: Collection,
+        code: LocatedStacks,
+        source_paths: Sequence[Path],
+        min_cpu_percent: float | None,
+        ignore_mismatch: bool,
     ) -> None:
-        if not collection.profile:
-            raise PexError(
-                f"Only samples can be indexed, and this is a {collection.type} collection. Collect with PGMPROF."
-            )
-        check_folders(source_paths)
-        self._collection, self._profile, self._folders = collection, collection.profile, source_paths
+        self._collection, self._code, self._folders = collection, code, source_paths
         self._minimum, self._ignore_mismatch = min_cpu_percent, ignore_mismatch
-        self._over = programs_over(collection, self._profile, min_cpu_percent or 0)
-        self._addresses = images.addresses_by_image(self._profile)
+        self._over = programs_over(collection, self._code, min_cpu_percent or 0)
+        self._addresses = images.addresses_by_image(self._code)
         self._symbolized: dict[int, Symbolized] = {}
         self._maps: dict[ProgramKey, MapFile] = {}
         self._unverified: list[str] = []
         self._has_found = False
 
-    def run(self, maps: Sequence[Path], readers: Readers) -> None:
-        with ExitStack() as stack:
-            for found in [stack.enter_context(open_map(path)) for path in maps]:
-                self._apply_map(found)
-            for number in range(len(self._profile.images)):
-                if number not in self._symbolized and number in self._over and self._is_worth_reading(number):
-                    self._read_again(number)
-            if self._symbolized:
-                locations.apply(self._collection, self._profile, self._symbolized)
-                locations.drop_unused_symbols(self._collection, self._profile)
-            self._find_texts(Embedder(self._collection, self._profile, readers))
+    def run(self, maps: Sequence[MapFile], readers: Readers) -> set[Path]:
+        """Returns the paths of the maps that were meant for one of the images."""
+        used = {found.path for found in maps if self._apply_map(found)}
+        for number in range(len(self._code.images)):
+            if number not in self._symbolized and number in self._over and self._is_worth_reading(number):
+                self._read_again(number)
+        if self._symbolized:
+            locations.apply(self._collection, self._code, self._symbolized)
+            locations.drop_unused_symbols(self._collection)
+        self._find_texts(Embedder(self._collection, self._code, readers))
+        return used
 
     def _warn(self, sentence: str) -> None:
         if sentence not in self._collection.warnings:
             self._collection.warnings.append(sentence)
 
-    def _apply_map(self, found: MapFile) -> None:
-        differences = [_difference(image, found.build.elf) for image in self._profile.images]
+    def _apply_map(self, found: MapFile) -> bool:
+        differences = [_difference(image, found.build.elf) for image in self._code.images]
         matching = [number for number, difference in enumerate(differences) if not difference]
-        namesakes = [number for number, image in enumerate(self._profile.images) if image.program == found.program]
-        own = [number for number, image in enumerate(self._profile.images) if not image.is_system]
+        namesakes = [number for number, image in enumerate(self._code.images) if image.program == found.program]
+        own = [number for number, image in enumerate(self._code.images) if not image.is_system]
         chosen = matching or namesakes or (own if self._ignore_mismatch and len(own) == 1 else [])
-        if not chosen:
-            self._warn(
-                f"{found.path} is a map of {found.program}, and no program of this collection has that name or is that "
-                "build. Run pex index on the debug build of the program that ran."
-            )
         for number in chosen:
-            program = self._profile.images[number].program
+            program = self._code.images[number].program
             fault = (
                 differences[number] and f"{found.path} does not match the {program} that ran: {differences[number]}."
             )
@@ -87,18 +110,19 @@ class Reindexer:
             elif self._accepts(number, fault, "Run pex index on the debug build that it was stripped from"):
                 self._symbolize(number, found.build, is_same_code=not fault)
                 self._maps[number] = found
+        return bool(chosen)
 
     def _is_worth_reading(self, number: int) -> bool:
         """Whether an image lacks statements, or COBOL's paragraphs, that the options may now give it."""
-        image = self._profile.images[number]
+        image = self._code.images[number]
         if self._minimum is not None and image.why_no_source:
             return True
-        locations = [location for location in self._profile.locations if location.image == number and location.line]
+        locations = [location for location in self._code.locations if location.image == number and location.line]
         is_cobol = any(is_cobol_file(self._collection.symbols[location.symbol].file or "") for location in locations)
         return bool(self._folders) and is_cobol and not any(location.paragraph for location in locations)
 
     def _read_again(self, number: int) -> None:
-        image = self._profile.images[number]
+        image = self._code.images[number]
         path = Path(image.path)
         try:
             if not path.is_absolute() or not path.is_file():
@@ -116,39 +140,39 @@ class Reindexer:
             self._warn(f"{fault} It is used all the same, so names and statements may be wrong.")
         elif fault:
             self._warn(why := f"{fault} {cure}, or add --ignore-mismatch.")
-            if self._profile.images[number].why_no_source:
-                self._profile.images[number] = replace(self._profile.images[number], why_no_source=why)
+            if self._code.images[number].why_no_source:
+                self._code.images[number] = replace(self._code.images[number], why_no_source=why)
         return self._ignore_mismatch or not fault
 
     def _symbolize(self, number: int, build: Build, *, is_same_code: bool) -> None:
         """Instructions are disassembled again for the names of their targets. Panes have none."""
-        image, locations = self._profile.images[number], self._profile.locations
+        image, locations = self._code.images[number], self._code.locations
         leaves = images.addresses_by_image(
-            self._profile, [at for at, location in enumerate(locations) if location.instruction]
+            self._code, [at for at, location in enumerate(locations) if location.instruction]
         )
         known = images.symbolize_despite_damage(
             image, build, self._addresses[number], leaves[number] if is_same_code else set(), is_indexed=True
         )
         self._symbolized[number] = known
-        self._profile.images[number] = replace(image, why_no_source=known.why_no_source)
+        self._code.images[number] = replace(image, why_no_source=known.why_no_source)
 
     def _find_texts(self, embedder: Embedder) -> None:
         for number, programs in embedder.programs.items():
-            source = self._profile.sources[number]
+            source = self._code.sources[number]
             if not programs & self._over:
                 program = next(iter(programs))
-                name = program if isinstance(program, str) else self._profile.images[program].program
+                name = program if isinstance(program, str) else self._code.images[program].program
                 embedder.refuse(number, too_small(name, self._minimum or 0))
             elif not source.lines or programs & self._symbolized.keys():
                 self._find_text(embedder, number, programs)
         if self._unverified:
             names = first_few(self._unverified, _LISTED)
             self._warn(f"No hash is known for {names}, so the text shown may not be the text that ran.")
-        if self._folders and not self._has_found and any(not self._profile.sources[n].lines for n in embedder.programs):
+        if self._folders and not self._has_found and any(not self._code.sources[n].lines for n in embedder.programs):
             self._warn("None of the missing source files is under --source-path. Give a directory that holds them.")
 
     def _find_text(self, embedder: Embedder, number: int, programs: set[ProgramKey]) -> None:
-        source = self._profile.sources[number]
+        source = self._code.sources[number]
         if source.built_ns is None and not is_verifiable(source):  # Managed code, or code that a map named.
             source = replace(source, built_ns=int(self._collection.started.timestamp() * 1e9))
         maps = [self._maps[program] for program in programs if program in self._maps]

@@ -123,6 +123,7 @@ def sampled(program, addresses, *, is_system=False, min_cpu_percent=5, keep_text
 def embed(collection, **options):
     embed_source(
         collection,
+        collection.profile,
         BY_SYMBOL_KIND,
         **{"min_cpu_percent": 5, "edited_after": {}, "may_read": lambda path: True, **options},
     )
