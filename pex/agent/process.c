@@ -14,6 +14,7 @@
 #include "agent/core/own_stack.h"
 #include "agent/events/process/lifecycle.h"
 #include "agent/events/tracer.h"
+#include "agent/heap/ledger.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/io.h"
 #include "agent/interposers/memory_locks.h"
@@ -52,6 +53,7 @@ void process_exiting(int status) {
         return;
     told_exit = (status & 0xFF) + 1;
     lifecycle_exiting(status & 0xFF);
+    ledger_exiting();
     clock_note_end();
     own_stack_run(report_exit, &(int){(status & 0xFF) | crash_being_handled() << 8});
 }
@@ -115,6 +117,7 @@ static void become_child(void *unused) {
         journal_count_io_in(NULL);
     svc_forked();
     trace_forked();
+    ledger_forked();
     stats_forked(began);
     RUNTIMES_CALL(forked);
     timers_start();

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from pex.abi.broker import BrokerAnswer, BrokerRequest, BrokerRequestKind
+from pex.abi.heap import PEAK_FILE
 from pex.abi.session import JournalEntry, JournalKind
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
@@ -34,7 +35,13 @@ _DEEPEST_DESCENT = 64
 _BATCH = 16
 _MOST_LISTENERS = 256
 _SIOCGSKNS = 0x894C
-_ACCESS = {"control": os.O_RDWR, "journal": os.O_WRONLY | os.O_APPEND, NAME_TABLE: os.O_RDWR, POOL: os.O_RDWR}
+_ACCESS = {
+    "control": os.O_RDWR,
+    "journal": os.O_WRONLY | os.O_APPEND,
+    NAME_TABLE: os.O_RDWR,
+    POOL: os.O_RDWR,
+    PEAK_FILE: os.O_RDWR,
+}
 
 
 class Broker:
@@ -186,7 +193,7 @@ def _open(site: Site, name: str) -> Iterator[int]:
         descriptor = os.open(site.plans / plan[1], os.O_RDONLY)
     elif name == "requests":
         descriptor = os.open(site.path / name, os.O_RDWR | safely)
-    elif re.fullmatch(r"\d+-\d+\.area", name):
+    elif re.fullmatch(r"\d+-\d+\.(area|heap)", name):
         descriptor = os.open(site.path / name, os.O_RDWR | os.O_CREAT | os.O_EXCL | safely, 0o600)
         os.fchown(descriptor, site.uid, -1)
     else:

@@ -45,6 +45,10 @@ struct runtime {
     /* How well a procedure serves as an SQL statement's caller. NO_CALLER leaves it to the next runtime. */
     enum sql_caller_rank (*rank_sql_caller)(enum procedure_kind kind, const struct procedure_names *names);
 
+    /* The calling thread's present heap site, or 0 to leave that to the next runtime. `caller` is the return address of
+     * the allocator's call, or NULL. See agent/heap/sites.h. It must not allocate. */
+    uint32_t (*heap_site)(const void *caller);
+
     /* For a trace: adds the engine to `engine_locks`, if the job has loaded it. */
     void (*find_locks)(void);
     /* For counting system calls. The first returns an address in the engine's code, or 0 if its stacks cannot be read.

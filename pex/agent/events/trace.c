@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 
 #include "agent/core/journal.h"
-#include "agent/events/heap/heap.h"
 #include "agent/events/locks/records.h"
 #include "agent/events/own.h"
 #include "agent/events/process/lifecycle.h"
 #include "agent/events/process/signals.h"
+#include "agent/heap/heap.h"
 #include "agent/loader/got.h"
 
 uint64_t trace_kinds;
@@ -37,16 +37,16 @@ static bool map_pool(long fd) {
     return true;
 }
 
-void trace_start(bool is_new_program) {
+static bool join_trace(bool is_new_program) {
     if (trace_kinds || !(session.options & TRACE_EVENTS))
-        return;
+        return false;
     long fd = session_open_file("events", O_RDWR);
     bool is_mapped = fd >= 0 && map_pool(fd);
     if (fd >= 0)
         KERNEL(close, fd);
     if (!is_mapped) {
         journal_lost_calls("has no events: it could not open or map their storage.");
-        return;
+        return false;
     }
     events_configure();
     trace_forked();
@@ -55,16 +55,25 @@ void trace_start(bool is_new_program) {
     if (is_new_program)
         lifecycle_began();
     loads_review(is_new_program);
+    return true;
+}
+
+void trace_start(bool is_new_program) {
+    bool is_traced = join_trace(is_new_program);
+    if (!ledger_start() && !is_traced)
+        return;
     trace_muted++;
     heap_follow_sanitizer();
     got_start_patching();
     heap_check_allocator();
-    signals_watch();
+    if (is_traced)
+        signals_watch();
     trace_muted--;
 }
 
 /* The header stays valid, as zeros, and the windows stay, for a thread that has not noticed yet. */
 void trace_stop(void) {
+    ledger_stop();
     if (__atomic_exchange_n(&trace_kinds, 0, __ATOMIC_ACQ_REL))
         KERNEL(mmap, pool, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     signals_drop_guards();
@@ -77,6 +86,7 @@ void trace_unmap(void) {
     if (pool)
         KERNEL(munmap, pool, BLOCK_SIZE);
     pool = NULL;
+    ledger_unmap();
     loads_unmap();
     lock_records_unmap();
 }

@@ -26,7 +26,8 @@ SHARED uint64_t trace_kinds;
         muted_result;                                                                                                  \
     })
 
-/* Joins the session's trace, if it is one. The start of a program that has just begun is an event. */
+/* Joins the session's trace, if it is one, and starts the heap's ledger. The start of a program that has just begun is
+ * an event. */
 void trace_start(bool is_new_program);
 void trace_stop(void);
 /* Stops, and gives back all of the pool's addresses. No other thread may be inside the agent. */

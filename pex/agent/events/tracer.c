@@ -7,6 +7,7 @@
 
 #include "agent/core/per_thread.h"
 #include "agent/events/locks/locks.h"
+#include "agent/heap/heap.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
 #include "agent/loader/unwind.h"
@@ -14,7 +15,7 @@
 #include "runtimes/agent.h"
 
 static uint64_t wanted_kinds(void) {
-    return trace_kinds | (sql_is_wanted() ? FOR_STATEMENTS : 0);
+    return trace_kinds | (ledger_is_on ? HEAP_KINDS : 0) | (sql_is_wanted() ? FOR_STATEMENTS : 0);
 }
 
 bool tracers_note_callers;

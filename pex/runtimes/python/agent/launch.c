@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "agent/calls/stats.h"
-#include "agent/events/heap/heap.h"
+#include "agent/heap/heap.h"
 #include "agent/sql/visit.h"
 #include "runtimes/python/agent/hooks.h"
 

@@ -1,6 +1,6 @@
 /* A layer over Python's allocator, in its mem and object domains. The raw domain is malloc. */
 #include "agent/core/per_thread.h"
-#include "agent/events/heap/heap.h"
+#include "agent/heap/heap.h"
 #include "runtimes/python/agent/events/heap.h"
 
 enum { MEM, OBJECT, DOMAINS, FIRST_DOMAIN = 1, NOT_TRACING = -2 };
@@ -26,6 +26,7 @@ bool python_allocator_disown(const void *block) {
     struct disowned *own = trace_wants(BIT(EVENT_ALLOC)) ? per_thread(disowned) : NULL;
     if (!own || !trace_take_back(EVENT_ALLOC, block))
         return false;
+    ledger_take_back(block);
     own->count %= COUNT_OF(own->blocks);
     own->blocks[own->count++] = block;
     return true;
@@ -57,10 +58,9 @@ HOT bool was_disowned(const void *block) {
         return heap_allocated(NAME, MUTED(below[domain].allocate_zeros(context, count, size)), count * size);          \
     }                                                                                                                  \
     static void *resize_##domain(void *context, void *old, size_t size) {                                              \
-        uint64_t began = heap_may_free(old);                                                                           \
+        struct heap_release release = heap_may_free(old);                                                              \
         void *block = MUTED(below[domain].resize(context, old, size));                                                 \
-        if (block)                                                                                                     \
-            heap_freed(NAME, old, 0, began);                                                                           \
+        heap_freed_if(block, NAME, release);                                                                           \
         return heap_allocated(NAME, block, size);                                                                      \
     }                                                                                                                  \
     static void release_##domain(void *context, void *block) {                                                         \
@@ -102,7 +102,7 @@ static bool is_tracemalloc(const struct allocator top[static DOMAINS]) {
 }
 
 void python_allocator_trace(bool is_on) {
-    bool is_wanted = is_on && trace_kinds & HEAP_KINDS;
+    bool is_wanted = is_on && heap_is_wanted();
     if (is_wanted == is_in[MEM] && is_wanted == is_in[OBJECT])
         return;
     struct allocator top[DOMAINS];

@@ -1,7 +1,7 @@
 /* Tracers for the malloc family. */
 #include "agent/core/journal.h"
-#include "agent/events/heap/heap.h"
 #include "agent/events/tracer.h"
+#include "agent/heap/heap.h"
 #include "agent/loader/objects.h"
 
 bool heap_awaits_engine;
@@ -37,23 +37,22 @@ TRACER(HEAP_KINDS, void *, pvalloc, (size_t size)) {
 }
 
 /* A size of 0 frees the block, and gives NULL. */
-static void *resized(const void *old, void *block, size_t size, uint64_t began) {
-    if (block || !size)
-        heap_freed("realloc", old, 0, began);
+HOT void *resized(struct heap_release old, void *block, size_t size) {
+    heap_freed_if(block || !size, "realloc", old);
     return heap_allocated("realloc", block, size);
 }
 
 TRACER(HEAP_KINDS, void *, realloc, (void *old, size_t size)) {
-    uint64_t began = heap_may_free(old);
-    return resized(old, MUTED(UNTRACED(realloc)(old, size)), size, began);
+    struct heap_release release = heap_may_free(old);
+    return resized(release, MUTED(UNTRACED(realloc)(old, size)), size);
 }
 
 TRACER(HEAP_KINDS, void *, reallocarray, (void *old, size_t count, size_t size)) {
-    uint64_t began = heap_may_free(old);
+    struct heap_release release = heap_may_free(old);
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         bytes = SIZE_MAX;
-    return resized(old, MUTED(UNTRACED(reallocarray)(old, count, size)), bytes, began);
+    return resized(release, MUTED(UNTRACED(reallocarray)(old, count, size)), bytes);
 }
 
 TRACER(HEAP_KINDS, void, free, (void *block)) {
@@ -72,6 +71,6 @@ static int check_executable(struct dl_phdr_info *executable, size_t size, void *
 }
 
 void heap_check_allocator(void) {
-    if (trace_kinds & HEAP_KINDS)
+    if (heap_is_wanted())
         objects_walk(check_executable, NULL);
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "agent/calls/calls.h"
-#include "agent/events/heap/heap.h"
 #include "agent/events/tracer.h"
+#include "agent/heap/heap.h"
 #include "arch/cpu.h"
 
 /* The sanitizer does not say which function was called. The leaf on top of the stack does, if the caller has hooks. */
@@ -42,7 +42,7 @@ static const char *function_called(const char *usual) {
 }
 
 static __attribute__((noinline)) void record_allocation(void *block, size_t size) {
-    if (block && heap_wants(BIT(EVENT_ALLOC)))
+    if (block && heap_is_wanted())
         heap_allocated(function_called("malloc"), block, size);
 }
 
@@ -53,7 +53,7 @@ static void allocated(void *block, size_t size) {
 }
 
 static void freeing(void *block) {
-    if (heap_wants(BIT(EVENT_FREE)))
+    if (heap_is_wanted())
         heap_freeing(function_called("free"), block);
 }
 
@@ -63,7 +63,7 @@ static bool has_allocator(void) {
 
 void heap_follow_sanitizer(void) {
     static bool is_followed;
-    if (is_followed || !(trace_kinds & HEAP_KINDS))
+    if (is_followed || !heap_is_wanted())
         return;
     int (*install)(void (*)(void *, size_t), void (*)(void *)) =
         dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");

@@ -1,8 +1,8 @@
 /* Tracers for C++'s new and delete. Every form has at most three arguments, all in general registers. */
 #include <unwind.h>
 
-#include "agent/events/heap/heap.h"
 #include "agent/events/tracer.h"
+#include "agent/heap/heap.h"
 #include "arch/trampolines.h"
 
 typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
@@ -23,8 +23,8 @@ __attribute__((used)) _Unwind_Reason_Code new_personality(int version, _Unwind_A
 }
 
 /* Once its malloc has failed it is muted no more, and a later try is recorded as a malloc. */
-static void *allocate(const char *name, new_function *function, size_t size, uintptr_t second, uintptr_t third) {
-    if (!trace_wants(HEAP_KINDS))
+HOT void *allocate(const char *name, new_function *function, size_t size, uintptr_t second, uintptr_t third) {
+    if (!heap_is_wanted() || trace_muted)
         return function(size, second, third);
     trace_muted++;
     nesting.is_in_new = true;

@@ -1,13 +1,28 @@
 /* Tracers for mmap, mremap and munmap. */
 #include <sys/mman.h>
 
-#include "agent/events/heap/heap.h"
 #include "agent/events/tracer.h"
+#include "agent/heap/heap.h"
 
 enum { KEEP_OLD_MAPPING = 4 }; /* MREMAP_DONTUNMAP, which older headers lack. */
 
+static void *allocated(const char *function, void *start, size_t size) {
+    if (start != MAP_FAILED && heap_wants_event(EVENT_ALLOC))
+        trace_block(EVENT_ALLOC, function, start, KNOWN(size), ticks());
+    return start;
+}
+
+static uint64_t may_free(const void *start) {
+    return start && heap_wants_event(EVENT_FREE) ? ticks() : 0;
+}
+
+static void freed(const char *function, const void *start, size_t size, uint64_t time) {
+    if (time && heap_wants_event(EVENT_FREE))
+        trace_block(EVENT_FREE, function, start, KNOWN(size), time);
+}
+
 static void *mapped(void *start, size_t size) {
-    return start == MAP_FAILED ? start : heap_allocated("mmap", start, size);
+    return allocated("mmap", start, size);
 }
 
 TRACER(HEAP_KINDS, void *, mmap, (void *hint, size_t size, int protection, int flags, int fd, off_t offset)) {
@@ -20,18 +35,18 @@ TRACER(HEAP_KINDS, void *, mmap64, (void *hint, size_t size, int protection, int
 
 /* mremap's fifth argument is optional, and is in the same register either way. */
 TRACER(HEAP_KINDS, void *, mremap, (void *old, size_t old_size, size_t size, int flags, void *hint)) {
-    uint64_t began = old_size && !(flags & KEEP_OLD_MAPPING) ? heap_may_free(old) : 0;
+    uint64_t began = old_size && !(flags & KEEP_OLD_MAPPING) ? may_free(old) : 0;
     void *start = MUTED(UNTRACED(mremap)(old, old_size, size, flags, hint));
     if (start == MAP_FAILED)
         return start;
-    heap_freed("mremap", old, KNOWN(old_size), began);
-    return heap_allocated("mremap", start, size);
+    freed("mremap", old, old_size, began);
+    return allocated("mremap", start, size);
 }
 
 TRACER(HEAP_KINDS, int, munmap, (void *start, size_t size)) {
-    uint64_t began = heap_may_free(start);
+    uint64_t began = may_free(start);
     int result = MUTED(UNTRACED(munmap)(start, size));
     if (result == 0)
-        heap_freed("munmap", start, KNOWN(size), began);
+        freed("munmap", start, size, began);
     return result;
 }

@@ -1,0 +1,53 @@
+/* The peak of all a site's jobs together.
+ *
+ * Each account adds its live bytes to a total that all the jobs share. To do that at every booking would make them all
+ * wait for one cache line. So it does for its first bookings in each tick of the kernel, and after those only when it
+ * has drifted by a thousandth. It always knows its own drift, so the peak of one thread is exact. */
+#pragma once
+
+#include "agent/heap/accounts.h"
+
+enum { EXACT_BOOKINGS_IN_TICK = 128, LEAST_DRIFT = 4096, DRIFT_SHIFT = 10 };
+
+/* Never NULL once the job has a ledger. If the site's file cannot be had, it is the job's own. */
+SHARED volatile struct peak_file *peak_file;
+
+/* With the file's lock. */
+void peak_join(void);
+void peak_close(void);
+void peak_leave(void);
+void peak_forked(void);
+void peak_unmap(void);
+
+/* The rest need the account's lock. */
+void peak_publish(struct account *account);
+void peak_raise(struct account *account);
+
+/* Comes before the site changes. */
+HOT void peak_keep(struct heap_site *site) {
+    int64_t peak = peak_file->peak;
+    if (site->peak_seen != peak) {
+        site->peak_bytes = site->live_bytes;
+        site->peak_bytes_variance = site->live_bytes_variance;
+        __atomic_store_n(&site->peak_seen, peak, __ATOMIC_RELEASE);
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    }
+}
+
+HOT int64_t peak_tolerance(const struct account *account) {
+    return LEAST_DRIFT + (account->published >> DRIFT_SHIFT);
+}
+
+/* Comes after the site has changed by these bytes. */
+HOT void peak_follow(struct account *account, int64_t bytes) {
+    int64_t drift = account->drift += bytes;
+    if (unlikely(account->exact_left || __builtin_llabs(drift) > peak_tolerance(account)))
+        peak_publish(account);
+    if (bytes <= 0)
+        return;
+    struct ledger_header *job = ledger_header();
+    if (job->total + account->drift > job->peak)
+        job->peak = job->total + account->drift;
+    if (peak_file->total + account->drift > peak_file->peak)
+        peak_raise(account);
+}
