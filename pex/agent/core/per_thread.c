@@ -21,7 +21,7 @@ THREAD_LOCAL struct nesting nesting;
 /* Each chunk is twice the size of the one before. It holds a row of owners, and then their copies. */
 static _Alignas(CACHE_LINE) uintptr_t first_chunk[FIRST_CHUNK_SIZE / sizeof(uintptr_t)];
 static uintptr_t *chunks[MOST_CHUNKS] = {first_chunk};
-static per_thread_visitor *release_copies;
+static per_thread_visitor *releases[8];
 
 struct slot {
     unsigned chunk;
@@ -67,8 +67,8 @@ static enum outcome seize(const struct slot *slot) {
         __atomic_store_n(slot->owner, owner, __ATOMIC_RELEASE);
         return IN_USE;
     }
-    if (owner != FREE && release_copies)
-        release_copies(slot->offset);
+    for (size_t at = 0; owner != FREE && at < COUNT_OF(releases) && releases[at]; at++)
+        releases[at](slot->offset);
     return SEIZED;
 }
 
@@ -119,7 +119,9 @@ uintptr_t per_thread_allocate(void) {
 }
 
 void per_thread_on_reuse(per_thread_visitor *release) {
-    release_copies = release;
+    for (size_t at = 0; at < COUNT_OF(releases); at++)
+        if (__sync_bool_compare_and_swap(&releases[at], NULL, release) || releases[at] == release)
+            return;
 }
 
 void per_thread_visit_all(per_thread_visitor *visit) {
