@@ -1,5 +1,6 @@
 """The interface behind which each kind of data is collected. `table.py` names its implementations."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -79,6 +80,10 @@ class Collector:
     def areas_in_use(self) -> set[str]:
         """The names of the data areas that the collector's data now points into, which must not be retired."""
         return set()
+
+    def retire(self, builder: "CollectionBuilder", areas_in_use: set[str]) -> Counter[int]:
+        """Merges and deletes the files of ended jobs, under the lock. Returns by site all the bytes retired so far."""
+        return Counter()
 
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         """Reads the data so far, under the lock. `since` has what the previous read saved as settled.

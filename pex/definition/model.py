@@ -68,7 +68,7 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
     profile_type: Special[Literal["*PGM", "*JOB"]] = _key("prftype", "*PGM", "Counters or whole stacks", PROFILE)
     interval_ms: _Interval = _key("interval", 1.0, "Time between samples", PROFILE, TRACE)
     system_calls: TrueFalse = _key("svc", False, "Count system calls", PROFILE)
-    embed_source: TrueFalse = _key("source", True, "Keep the sampled procedures' text", PROFILE)
+    embed_source: TrueFalse = _key("source", True, "Keep the text of sampled or allocating procedures")
     min_cpu_percent: _Percentage = _key("mincpu", 5.0, "The least share of a program that is indexed", PROFILE)
     max_storage_kb: _Size = _key("maxstg", 100_000, "Storage for the session")
     when_full: Special[Literal["*STOPTRC", "*WRAP"]] = _key("trcfull", "*STOPTRC", "When storage is full", TRACE)
@@ -171,6 +171,8 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
         panes = [pattern.pane for pattern in self.programs if pattern.pane]
         if panes and (self.type != PROFILE or self.whole_stacks):
             yield "pgm", f"pane = {panes[0]} has no use here. Remove it, or use type *PROFILE with prftype *PGM."
+        if not (self.embed_source or self.takes_samples or self.tracks_heap):
+            yield "source", "false has no use here, as only samples and the heap keep text. Remove it."
         if self.requests and self.trigger:
             yield "requests", "a trigger would leave out a part of each request. Remove one of the two."
         if self.type != TRACE:

@@ -83,5 +83,7 @@ UNSEEN = Symbol(SymbolKind.UNKNOWN, "", "", "(not seen)")
 """The thread's state is known, but its stack could not be read."""
 OUTER_FRAMES = Symbol(SymbolKind.UNKNOWN, "", "", "(outer frames)")
 """The root of a stack that was too deep, could not be unwound to its end, or found no room."""
+NO_PROCEDURE = Symbol(SymbolKind.UNKNOWN, "", "", "")
+"""What allocated when no procedure was on the stack, as at a program's start."""
 GENERATED = Symbol(SymbolKind.UNKNOWN, "[anonymous]", "[anonymous]", "(generated code)")
 """Code that belongs to no file, such as a just-in-time compiler's."""

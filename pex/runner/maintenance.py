@@ -80,7 +80,8 @@ class Maintenance:
             self._start(self._write_checkpoint)
         elif self._is_retiring_due:
             self._is_retiring_due = False
-            import_module(_BUILDER)  # Retiring comes often, and each child would import numpy anew.
+            for module in (_BUILDER, "pex.collectors.calls.reader"):
+                import_module(module)  # Retiring comes often, and each child would import numpy anew.
             self._start(self._retire)
 
     def end(self) -> None:

@@ -66,6 +66,10 @@ class ManagedRuntime(Runtime):
     """What its reader of stacks may note of a job, each with the end of a warning."""
 
     @abstractmethod
+    def is_system_function(self, symbol: Symbol) -> bool:
+        """Whether a function belongs to the language's own library or to an installed package."""
+
+    @abstractmethod
     def is_engine(self, program: str) -> bool:
         """Whether a command of this name is the engine."""
 

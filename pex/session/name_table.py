@@ -41,6 +41,10 @@ class NameTable:
             self._symbols[procedure] = NOT_SELECTED if alias == HIDDEN_PROCEDURE else self._decode(alias or procedure)
         return self._symbols[procedure]
 
+    def object_path(self, procedure: int) -> str:
+        """The executable or library of a native procedure. Empty if it has none."""
+        return "".join(self._texts(procedure)[4:5])
+
     def totals(self) -> Iterator[tuple[int, ProcedureTotals]]:
         """The evicted totals of each procedure that has any."""
         header = ProceduresHeader.from_buffer_copy(self._raw)
@@ -54,9 +58,12 @@ class NameTable:
         is_inside = _HEADER_SIZE <= cell * CELL_SIZE <= len(self._raw) - _RECORD_SIZE
         return NameRecord.from_buffer_copy(self._raw, cell * CELL_SIZE) if is_inside else None
 
-    def _decode(self, cell: int) -> Symbol:
+    def _texts(self, cell: int) -> list[str]:
         record, start = self._record(cell), cell * CELL_SIZE + _RECORD_SIZE
-        names = text(self._raw[start : start + min(record.text_size, 2**15)]).split("\0", 4) if record else []
+        return text(self._raw[start : start + min(record.text_size, 2**15)]).split("\0", 5)[:5] if record else []
+
+    def _decode(self, cell: int) -> Symbol:
+        record, names = self._record(cell), self._texts(cell)
         if record is None or len(names) < 5 or record.kind not in _KINDS:
             return OTHER_PROCEDURES
         program, module, procedure, file, _ = names

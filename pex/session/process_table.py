@@ -101,6 +101,9 @@ class ProcessEntry:
     process_name: str = ""
     sites: tuple[int, ...] = ()
     """The users whose sites may report on the job: the one that it began as, and those that it has become."""
+    tried_exec_tick: int = 0
+    exec_ticks: tuple[int, ...] = ()
+    """When each of its programs gave way to the next."""
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """The default way to pickle an entry takes longer than replaying its part of the journal."""
@@ -291,6 +294,7 @@ class _Replay:
             self._begin(None if process is None or process.ended_tick else process, entry, raw, site_uid)
         elif process and kind in (_EXITING, _EXECUTING):
             _leave(process, entry)
+            process.tried_exec_tick = entry.ticks
             self._rename(process, entry, raw, site_uid)
         elif process and kind == _REAPED:
             _reap(process, entry)
@@ -337,6 +341,8 @@ class _Replay:
         if entry.born:
             process.pid, process.born = entry.pid, entry.born
             self._latest[0, entry.pid] = process
+        if process.tried_exec_tick:
+            process.exec_ticks, process.tried_exec_tick = (*process.exec_ticks, process.tried_exec_tick), 0
         _end_wait(process, entry)  # Another thread has run a program.
         process.why_not_entered = _NOT_ENTERED.get(entry.status, "")
         process.has_agent = entry.kind != _LAUNCHED

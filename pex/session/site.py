@@ -188,10 +188,10 @@ class Site:
             return header if header.version else None
         return None
 
-    def area_names(self) -> list[str]:
-        """The data areas, oldest first. A name is PID-TICKS.area."""
+    def area_names(self, suffix: str = AREA_SUFFIX) -> list[str]:
+        """The data areas, or the jobs' other files, oldest first. A name is PID-TICKS and the suffix."""
         with suppress(OSError):
-            names = [name for name in os.listdir(self.path) if name.endswith(AREA_SUFFIX)]
+            names = [name for name in os.listdir(self.path) if name.endswith(suffix)]
             return sorted(names, key=lambda name: name.partition("-")[2].zfill(32))
         return []
 

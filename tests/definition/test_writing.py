@@ -36,6 +36,7 @@ def test_only_the_types_keys_are_written_with_their_defaults():
         "requests": False,
         "sql": False,
         "heap": False,
+        "source": True,
         "maxstg": 100000,
     }
 

@@ -1,5 +1,6 @@
 """The collector of call statistics, which the agent keeps in each job's data area."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from pex.abi.session import Control, SessionOption
@@ -43,6 +44,11 @@ class CallCollector(Collector):
         control.options |= SessionOption.TIME_SQL if definition.sql else 0
         control.options |= 0 if definition.uses_hooks else SessionOption.WITHOUT_HOOKS
         control.storage_limit = min(areas_bytes(definition), affordable_bytes(self.session.memory))
+
+    def retire(self, builder: "CollectionBuilder", areas_in_use: set[str]) -> Counter[int]:
+        from pex.collectors.calls.reader import retire_areas
+
+        return retire_areas(builder, areas_in_use)
 
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         from pex.collectors.calls.reader import read_calls

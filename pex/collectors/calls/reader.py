@@ -1,6 +1,7 @@
 """Reading the call statistics of a session's data areas, many small ones at a time."""
 
 import os
+from collections import Counter
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,19 +49,21 @@ def read_calls(builder: CollectionBuilder, since: Since) -> None:
     collection.objects, collection.skipped = read_coverage(builder.session.memory)
 
 
-def retire_areas(builder: CollectionBuilder, in_use: Container[str]) -> None:
-    """Merges the data areas of ended jobs into the retired statistics, and gives their storage back."""
-    reader, session = _AreaReader(builder, load_retired(builder.session)), builder.session
-    if not (ended := [(site, name) for site, name in reader.ended_areas() if name not in in_use]):
-        return
-    reader.add_areas(ended)
-    counts = reader.total()
-    save_retired(session, counts)
+def retire_areas(builder: CollectionBuilder, in_use: Container[str]) -> Counter[int]:
+    """Merges the data areas of ended jobs into the retired statistics. Returns by site the storage of all those."""
+    counts, session = load_retired(builder.session), builder.session
+    reader = _AreaReader(builder, counts)
+    if ended := [(site, name) for site, name in reader.ended_areas() if name not in in_use]:
+        reader.add_areas(ended)
+        counts = reader.total()
+        save_retired(session, counts)
     for name in {area.name for area in counts.areas} & {f"{site.uid}/{name}" for site, name in ended}:
         with suppress(OSError):  # An area that could not be read stays, to be read or reported in the end.
             os.unlink(f"{session.memory}/{name}")
-    for site in session.sites():
-        site.release_storage(sum(area.storage_bytes for area in counts.areas if area.site_uid == site.uid))
+    retired = Counter[int]()
+    for area in counts.areas:
+        retired[area.site_uid] += area.storage_bytes
+    return retired
 
 
 class _AreaReader:

@@ -1,5 +1,6 @@
 """The collector of the heap's totals."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from pex.abi.heap import PEAK_FILE, PeakFile
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class HeapCollector(Collector):
+    reading_modules = ("pex.collectors.heap.build", "pex.symbols.source.images", "pex.symbols.source.locations")
+
     @staticmethod
     def wanted(definition: Definition) -> bool:
         return definition.tracks_heap
@@ -23,5 +26,12 @@ class HeapCollector(Collector):
         control.heap_sample_bytes = self.session.definition.heap_sample_bytes
         (site.path / PEAK_FILE).write_bytes(bytes(PeakFile()))
 
+    def retire(self, builder: "CollectionBuilder", areas_in_use: set[str]) -> Counter[int]:
+        from pex.collectors.heap.reader import retire_ledgers
+
+        return retire_ledgers(builder)
+
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
-        pass
+        from pex.collectors.heap.build import read_heap
+
+        read_heap(builder, since)

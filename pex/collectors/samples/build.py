@@ -1,9 +1,5 @@
 """Making a collection's profile from the sampler's file."""
 
-import os
-import stat
-from pathlib import Path
-
 import numpy as np
 
 from pex.abi.causes import Cause
@@ -27,6 +23,7 @@ from pex.recorder.store import Store
 from pex.recorder.validation import read_sound_store
 from pex.runtimes.table import BY_SYMBOL_KIND
 from pex.session.since import Since
+from pex.symbols.source.files import readable_for
 from pex.symbols.source.indexing import embed_source, name_locations
 
 
@@ -65,7 +62,7 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
         step(profile, store, locations)
     _leave_out_pex(collection, profile, session.plan.request.uncounted_file)
 
-    may_read = _is_public if {job.uid for job in store.jobs} - {os.getuid()} else lambda _: True
+    may_read = readable_for(job.uid for job in store.jobs)
     symbolized = since.load() or {}
     name_locations(
         collection,
@@ -129,9 +126,3 @@ def _leave_out_pex(collection: Collection, profile: Profile, own_file: str | Non
     is_own = profile.rows_where(lambda at: at.source is not None and profile.sources[at.source].path == own_file)
     if is_own.any():
         keep_only(profile, nearest(profile.stacks.parent, is_own) == NONE)
-
-
-def _is_public(path: Path) -> bool:
-    """Another user's job can name any file as its source, and the collection may be handed on."""
-    real = path.resolve()
-    return bool(real.stat().st_mode & stat.S_IROTH) and all(part.stat().st_mode & stat.S_IXOTH for part in real.parents)

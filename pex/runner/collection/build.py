@@ -3,12 +3,11 @@
 import os
 import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 from pathlib import Path
 
 from pex.collectors.builder import CollectionBuilder
-from pex.collectors.calls.reader import retire_areas
 from pex.collectors.counts import CountedArea
 from pex.collectors.table import collectors_of
 from pex.model.collection import Collection, Machine
@@ -48,7 +47,11 @@ def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors |
 
 def retire_ended_jobs(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> None:
     builder = _begin(session, monitor, since or defaultdict(Since))
-    retire_areas(builder, {name for collector in collectors_of(session) for name in collector.areas_in_use()})
+    collectors = collectors_of(session)
+    in_use = {name for collector in collectors for name in collector.areas_in_use()}
+    retired = sum((collector.retire(builder, in_use) for collector in collectors), Counter[int]())
+    for site in session.sites():
+        site.release_storage(retired[site.uid])
 
 
 def _begin(session: Session, monitor: ProcessMonitor, since: Cursors) -> CollectionBuilder:

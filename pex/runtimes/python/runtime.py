@@ -36,9 +36,12 @@ class Python(ManagedRuntime):
         file, module, name = texts[:3]
         program, module = _program_and_module(file, module, bytes(job.command).split(b"\0"))
         symbol = Symbol(SymbolKind.PYTHON, program, module, name, file, max(0, entry.line))
+        return Function(symbol, self.is_system_function(symbol))
+
+    def is_system_function(self, symbol: Symbol) -> bool:
         # As Python starts, `site` executes the import lines of installed .pth files as strings, with its own globals.
-        is_pth_line = (module, file) == ("site", "<string>")
-        return Function(symbol, is_system=is_pth_line or bool(re.search(_INSTALLED, file)))
+        is_pth_line = (symbol.module, symbol.file) == ("site", "<string>")
+        return is_pth_line or bool(re.search(_INSTALLED, symbol.file or ""))
 
     def is_system_image(self, path: str) -> bool:
         name = os.path.basename(path)

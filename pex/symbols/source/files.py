@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,6 +41,16 @@ class Content:
 
 def anything(path: Path) -> bool:
     return True
+
+
+def readable_for(uids: Iterable[int]) -> Callable[[Path], bool]:
+    """Another user's job can name any file as its source, and the collection may be handed on."""
+    return _is_public if set(uids) - {os.getuid()} else anything
+
+
+def _is_public(path: Path) -> bool:
+    real = path.resolve()
+    return bool(real.stat().st_mode & stat.S_IROTH) and all(part.stat().st_mode & stat.S_IXOTH for part in real.parents)
 
 
 def read(path: str, may_read: Callable[[Path], bool] = anything) -> Content:

@@ -1,0 +1,51 @@
+"""Turning the heap's frames into locations. `pex.symbols` names the native ones later."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from pex.collectors.heap.totals import Frame, ImageName
+from pex.model.collection import Collection
+from pex.model.heap import Heap
+from pex.model.numbering import Numbering
+from pex.model.samples.code import Image, Location, SourceFile
+from pex.model.symbol import GENERATED, Symbol, SymbolKind
+from pex.runtimes.table import BY_SYMBOL_KIND, is_system_image
+from pex.symbols.source.indexing import ImageFile
+
+
+class Locations:
+    def __init__(self, collection: Collection, heap: Heap, *, is_trusted: bool) -> None:
+        """`is_trusted` says that the jobs are our own user's."""
+        self._heap, self._is_trusted = heap, is_trusted
+        self._symbol, self._source = Numbering(collection.symbols), Numbering(heap.sources, lambda file: file.path)
+        self._codes: dict[Symbol | ImageName, Location] = {}
+        """With no position."""
+        self.files: dict[int, ImageFile] = {}
+        """By image."""
+
+    def of(self, frame: Frame) -> Location:
+        code, position = frame
+        if (at := self._codes.get(code)) is None:
+            at = self._codes[code] = self._add_procedure(code) if isinstance(code, Symbol) else self._add_image(code)
+        if at.image is not None:
+            return Location(-1, image=at.image, address=position)
+        has_line = at.source is not None and 0 < position < 2**31
+        return Location(at.symbol, at.source, position if has_line else None, is_system=at.is_system)
+
+    def _add_procedure(self, symbol: Symbol) -> Location:
+        if runtime := BY_SYMBOL_KIND.get(symbol.kind):
+            source = self._source(SourceFile(symbol.file or ""))
+            return Location(self._symbol(symbol), source, is_system=runtime.is_system_function(symbol))
+        return Location(self._symbol(symbol), is_system=symbol.kind is not SymbolKind.NATIVE and symbol != GENERATED)
+
+    def _add_image(self, name: ImageName) -> Location:
+        """Names are read only from the very file that was loaded."""
+        number, path = len(self._heap.images), Path(name.path)
+        self._heap.images.append(Image(path.name, name.path, is_system_image(name.path)))
+        with suppress(OSError, ValueError):
+            file = os.stat(path)
+            if stat.S_ISREG(file.st_mode) and name.identity == f"{file.st_ino} {file.st_size} {file.st_mtime_ns}":
+                self.files[number] = ImageFile(path, path.parent if self._is_trusted and path.is_absolute() else None)
+        return Location(-1, image=number)
