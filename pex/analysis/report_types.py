@@ -5,12 +5,15 @@ from dataclasses import replace
 
 from pex.analysis.events.event_list import event_listing
 from pex.analysis.events.first_screen import companion_table, last_events, trace_suggestions
-from pex.analysis.events.heap.report import heap_listing
 from pex.analysis.events.last_stacks import stacks_listing
 from pex.analysis.events.locks import locks_listing
 from pex.analysis.events.operations import COMMITS, IO, Operations
 from pex.analysis.events.traffic import traffic_listing
 from pex.analysis.first_screen import stats_appendix, stats_suggestions
+from pex.analysis.heap.first_screen import heap_overview, heap_suggestions, led_by_heap
+from pex.analysis.heap.growth import growth_listing
+from pex.analysis.heap.report import heap_listing, heap_source_report
+from pex.analysis.heap.source import has_heap
 from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
 from pex.analysis.listing.listing import Listing, ReportType
 from pex.analysis.platform import platform_of
@@ -44,7 +47,7 @@ REPORT_TYPES = {
         stats_suggestions,
         stats_appendix,
         ranks_waits=True,
-        overview=calls_overview,
+        overview=led_by_heap(calls_overview),
         layouts={"--slowest": slowest_report},
     ),
     "waits": ReportType(waits_listing, (*_BY_OWNER, *_ON_CODE, "--min-percent"), waits_suggestions, ranks_waits=True),
@@ -64,7 +67,7 @@ SAMPLED_REPORT_TYPES = {
         profile_listing,
         (*_ON_SAMPLES, *BY_PART, "--tree", "--depth", "--source", "--charge-back", *WINDOW),
         appendix=hot_spots,
-        overview=samples_overview,
+        overview=led_by_heap(samples_overview),
         layouts={"--source": source_report},
     ),
     "callers": ReportType(sampled_callers_listing, (*_ON_SAMPLES, "--charge-back", *WINDOW)),
@@ -88,14 +91,27 @@ def _of_operations(operations: Operations) -> ReportType:
 TRACE_REPORT_TYPES = {
     "trace": _of_events(event_listing, (*_BY_OWNER, *EVENT_FILTERS, "--event", "--depth", "--last", "--request")),
     "stacks": replace(_of_events(stacks_listing, ("--job", "--thread", "--under", "--request")), appendix=last_events),
-    "heap": _of_events(heap_listing, _ON_EVENTS),
     "io": _of_operations(IO),
     "locks": _of_events(locks_listing, (*_ON_EVENTS, "--event", "--by lock")),
     "traffic": _of_events(traffic_listing, (*_ON_EVENTS, "--event", "--by peer", "--by port")),
     "commits": _of_operations(COMMITS),
 }
 
+_ON_HEAP = (*_ON_EVENTS, "--by statement", "--charge-back")
+HEAP_REPORT_TYPES = {
+    "heap": ReportType(
+        heap_listing,
+        (*_ON_HEAP, "--tree", "--depth", "--callers", "--source"),
+        heap_suggestions,
+        overview=heap_overview,
+        layouts={"--source": heap_source_report},
+        has_usual_suggestions=False,
+    ),
+    "growth": ReportType(growth_listing, _ON_HEAP, heap_suggestions, has_usual_suggestions=False),
+}
+
 
 def report_types(collection: Collection) -> dict[str, ReportType]:
     own = SAMPLED_REPORT_TYPES if collection.profile else REPORT_TYPES
-    return platform_of(collection).report_types({**own, **TRACE_REPORT_TYPES} if collection.trace else own)
+    own = own | (TRACE_REPORT_TYPES if collection.trace else {}) | (HEAP_REPORT_TYPES if has_heap(collection) else {})
+    return platform_of(collection).report_types(own)

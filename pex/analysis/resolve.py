@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from pex.analysis.events.defaults import SUMMARIES, with_type
 from pex.analysis.forbid import check_gate
+from pex.analysis.heap.options import HEAP_TYPES, check_heap, implies_heap, resolve_heap
+from pex.analysis.listing.listing import ReportType
 from pex.analysis.platform import platform_of
 from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.analysis.query.query import EVENT_FILTERS, INDEXING, TARGETS, WINDOW, Query
@@ -24,7 +26,7 @@ _ONLY_IN_TRACES = {
     *(f"--by {word}" for word in TARGETS),
     *(*EVENT_FILTERS, "--event", "--last"),
 } - set(WINDOW)
-_KEYS = {"heap": "stgevt", "io": "dskevt", "locks": "syncevt", "traffic": "cmnevt", "commits": "jrnevt"}
+_KEYS = {"io": "dskevt", "locks": "syncevt", "traffic": "cmnevt", "commits": "jrnevt"}
 _NOT_IN_CALLS = {
     "--type svc": 'counts of system calls, from a definition with type = "*PROFILE" and svc = true',
     **dict.fromkeys(("--type profile", *BY_PART, "--range", "--source", "--charge-back", *INDEXING), _SAMPLES),
@@ -38,6 +40,11 @@ def resolve_query(collection: Collection, asked: Query) -> tuple[Collection, Que
     has_samples = collection.profile is not None
     if asked.slowest:
         check_slowest(collection, asked)
+    is_first_screen = asked.screen is not None and asked == Query(screen=asked.screen, requests=asked.requests)
+    if implies_heap(collection, asked):
+        asked = replace(asked, type="heap")
+    elif asked.callers and asked.type in (None, "stats", "profile", "callers") and asked.view != "tree":
+        asked = replace(asked, type="callers", callers=False)
     if collection.trace:
         asked = with_type(collection, collection.trace, asked)
         is_on_samples = asked.type in ("profile", "svc") or (asked.type == "callers" and not collection.has_calls)
@@ -45,13 +52,19 @@ def resolve_query(collection: Collection, asked: Query) -> tuple[Collection, Que
             collection = replace(collection, tree=StackTable(), procedures=StackTable())
         else:
             collection = replace(collection, profile=None)
-    elif asked.screen is not None and asked == Query(screen=asked.screen, requests=asked.requests):
+    elif is_first_screen:
         asked = replace(asked, brief=True)
     query = (_with_sample_defaults if collection.profile else _with_call_defaults)(collection, asked)
     platform = platform_of(collection)
     query = platform.resolve(collection, query)
     collection = platform.split_hosts(collection) if query.owner == "host" else collection
     check_requests(collection, query)
+    if query.type in HEAP_TYPES:
+        query = _with_default_view(query, "heap", has_paths=False)
+        check_heap(collection, query)
+        _check_choices(query, report_types(collection))
+        _check_source(query)
+        return resolve_heap(collection, query)
     _check(collection, query, has_samples)
     (_check_on_samples if collection.profile else _check_on_calls)(collection, query)
     if collection.trace:
@@ -111,10 +124,15 @@ def _check(collection: Collection, query: Query, has_samples: bool) -> None:
         raise PexError(f"--type {query.type} is unknown. Choose from {', '.join(types)}.")
     if query.forbid:
         check_gate(collection, query)
+    _check_choices(query, types)
+
+
+def _check_choices(query: Query, types: dict[str, ReportType]) -> None:
     for choice in query.choices():
-        if choice not in types[query.type].accepts:
+        if choice not in types[str(query.type)].accepts:
             others = " or ".join(other for other, entry in types.items() if choice in entry.accepts)
-            raise PexError(f"{choice} does not apply to the {query.type} report. Leave it out, or use --type {others}.")
+            instead = f", or use --type {others}" * bool(others)
+            raise PexError(f"{choice} does not apply to the {query.type} report. Leave it out{instead}.")
     if query.depth is not None and query.view != "tree" and query.type != "trace":
         raise PexError("--depth applies only to a tree. Use it with --tree, or leave it out.")
 
@@ -149,6 +167,10 @@ def _check_on_samples(collection: Collection, query: Query) -> None:
         raise PexError(
             "--by range needs ranges. Give each as --range FROM-TO; `--by module` shows where the code lies."
         )
+    _check_source(query)
+
+
+def _check_source(query: Query) -> None:
     if query.source and query.view == "tree":
         raise PexError(
             "--source prints listings, which are no tree. Leave out --tree and --depth, or use --by statement."

@@ -37,6 +37,10 @@ class Growth:
         np.add.at(matrix, (group[self.stack], self.point), self.change)
         return np.cumsum(matrix[:-1], axis=1)
 
+    def rises(self, stacks: int) -> Column:
+        """For each stack, all that it ever rose by."""
+        return sum_by(self.stack, self.change.clip(0), stacks)
+
     def regrouped(self, target: Column) -> "Growth":
         """`target` has each stack's new row, or NONE to drop it."""
         kept = target[self.stack] != NONE
@@ -60,6 +64,8 @@ class Heap(LocatedStacks):
     peak_ns: int | None = None
     """When the peak was, counted from the start of the collection. None if that is not known."""
     growth: Growth = field(default_factory=Growth)
+    is_replayed: bool = False
+    """Whether a report worked it out from a trace's events. It then has no lines or growth, and is never stored."""
 
     @property
     def metrics(self) -> list[Metric]:

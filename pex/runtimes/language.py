@@ -22,6 +22,14 @@ class Origin(IntEnum):
     """An event loop."""
 
 
+class AllocatorName(IntEnum):
+    """Whether a function's name says that it allocates for its caller."""
+
+    NO = 0
+    POSSIBLE = 1
+    CERTAIN = 2
+
+
 class Language:
     """What a runtime's names and figures mean. These defaults serve the code of no runtime, such as the kernel."""
 
@@ -107,6 +115,8 @@ class Language:
     """The ends of the call paths in which a worker waits for a job or a client. Each name is `module.procedure`."""
     callback_runners: tuple[str, ...] = ()
     """The procedures by which an event loop calls back, as `module.procedure`."""
+    has_allocation_wrappers = False
+    """Whether its programs get their memory through functions of their own that only pass a size on."""
 
     def origin(self, symbol: Symbol) -> Origin:
         return Origin.PLATFORM
@@ -126,6 +136,13 @@ class Language:
     def is_launcher(self, module: str) -> bool:
         """Whether this module finds the main program through the importers, and then runs it."""
         return False
+
+    def is_entry_script(self, symbol: Symbol) -> bool:
+        """Whether it is the script that an installer wrote to start a package's command."""
+        return False
+
+    def allocator_name(self, symbol: Symbol) -> AllocatorName:
+        return AllocatorName.NO
 
     def is_runtime_library(self, program: str) -> bool:
         """Whether the events in this library belong to the code that called it."""

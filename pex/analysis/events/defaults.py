@@ -23,7 +23,9 @@ def with_type(collection: Collection, trace: Trace, asked: Query) -> Query:
         return asked
     if asked.screen is None or asked != Query(screen=asked.screen):
         return replace(asked, type=_implied(collection, trace, asked))
-    if dead := crashed(collection, trace):
+    dead = crashed(collection, trace)
+    # The kernel kills a job that has run out of memory, and then its heap says more than its last stack.
+    if dead and not (collection.heap and EventKind.CALL not in trace.kinds and dead[0].signal == signal.SIGKILL):
         return replace(asked, type="stacks", brief=True, jobs=tuple(str(job.pid) for job in dead))
     chosen = _main_report(collection, trace)
     return replace(asked, type=chosen, brief=True, top=asked.screen if chosen == "trace" else None)

@@ -43,9 +43,7 @@ def trace_suggestions(report: Report, query: Query) -> list[str]:
         others = ["--event exception --last 20"] * has_failed + others
         return ["--type trace", *others, *tree, "--last 50", *apart, "--match NAME", "--from 20ms"] * query.brief
     options = [f"{own} --top {max(100, 2 * len(report.rows))}"] * bool(report.omitted)
-    if query.type == "heap" and not query.sort and "unfreed_bytes" not in report.listing.unmeasured:
-        options += ["--sort unfreed", "--sort bytes"]
-    elif report.listing.object_title and not query.by:
+    if report.listing.object_title and not query.by:
         options.append(f"--by {report.listing.object_title},procedure")
         options += ["--by port", "--by host"] * (query.type == "traffic")
     if (unfinished := report.listing.fields.get("unfinished")) and unfinished.total:

@@ -57,9 +57,9 @@ class Selection:
             selected=np.append(codes.selected, not query.match),
             import_frames=np.append(codes.import_frames, False),
         )
-        own = nearest(stacks.parent, ~np.array([*map(_is_runtime, symbols), False])[stacks.location])
+        own = nearest(stacks.parent, ~np.array([*map(is_runtime, symbols), False])[stacks.location])
         requester = np.where(own == NONE, stacks.location, stacks.location[own])
-        threads, warnings = _threads(collection, query)
+        threads, warnings = chosen_threads(collection, query)
         warnings += window.warnings(collection) if (window := Window.of(query)) else []
         is_under = np.ones(len(stacks), bool)
         if query.under:
@@ -89,7 +89,7 @@ class Selection:
     def locker(self) -> Column:
         """As `requester`, but passing over the wrappers of locks too, where the stack has anything else."""
         stacks, symbols = self.trace.stacks, self.collection.symbols
-        is_own = [not (_is_runtime(each) or is_plumbing(each)) for each in symbols]
+        is_own = [not (is_runtime(each) or is_plumbing(each)) for each in symbols]
         own = nearest(stacks.parent, np.array([*is_own, False])[stacks.location])
         return np.where(own == NONE, self.requester, stacks.location[own])
 
@@ -127,12 +127,12 @@ def untraced(trace: Trace, query: Query) -> list[str]:
     return [f"The definition did not ask for these events: {', '.join(missing)}."] if missing else []
 
 
-def _is_runtime(symbol: Symbol) -> bool:
+def is_runtime(symbol: Symbol) -> bool:
     is_own = symbol.kind not in (SymbolKind.BUILTIN, SymbolKind.REQUEST) and symbol != NOT_SELECTED
     return not is_own or language_of(symbol.kind).is_runtime_library(symbol.program)
 
 
-def _threads(collection: Collection, query: Query) -> tuple[Mask, list[str]]:
+def chosen_threads(collection: Collection, query: Query) -> tuple[Mask, list[str]]:
     """Which threads are selected. The last entry is the unknown thread, whose lost events may be anybody's."""
     jobs = [_fits(query.jobs, job.pid, job.name) for job in collection.jobs]
     threads = [_fits(query.threads, thread.tid, thread.name) for thread in collection.threads]

@@ -83,7 +83,7 @@ def _code(symbol: Symbol, level: str) -> Code:
     if symbol.kind is SymbolKind.FOLDED:
         return FIXED_CODES[FOLDED]
     if symbol.kind in _PLACEHOLDERS and not symbol.program:
-        return Code(_KINDS[symbol.kind], procedure=symbol.procedure)
+        return Code(_KINDS[symbol.kind], procedure=symbol.procedure or None)
     if symbol.kind in _GROUPS:
         return Code(_KINDS[symbol.kind], module=symbol.module or None, procedure=symbol.procedure)
     if level == "procedure":

@@ -57,13 +57,16 @@ class Stream:
     """The time of the trace's last event."""
 
 
+Word = str | int | tuple[int, Unit]
+"""A part of a sentence: text, a time in nanoseconds, or an amount."""
+
+
 @dataclass(frozen=True)
 class Finding:
     """A likely fault, which a person reads before any table."""
 
     title: str
-    words: tuple[str | int, ...]
-    """The parts of a sentence. A number is a time in nanoseconds."""
+    words: tuple[Word, ...]
     option: str = ""
     """The option that shows more of it."""
 
@@ -163,6 +166,8 @@ class Overview:
     """Options that show more of the tables."""
     listing: Listing | None = None
     """It takes the place of the report's own listing and appendix."""
+    rows: int | None = None
+    """How many rows of `listing` to show, if not a whole screen."""
 
 
 @dataclass

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pex.analysis.events.heap.usage import HeapUse
-from pex.analysis.events.selection import Selection
+from pex.analysis.heap.source import with_heap
 from pex.analysis.paths.measures import Measure
 from pex.analysis.query.query import Query
 from pex.analysis.samples.selection import SampleSelection
@@ -95,9 +94,10 @@ def _of_samples(collection: Collection) -> _Source:
 
 
 def _of_heap(collection: Collection) -> _Source:
-    stacks = HeapUse.of(Selection.of(collection, Query())).stacks
-    frames = [Frame(symbol) for symbol in (*collection.symbols, UNSEEN)]
-    return frames, replace(stacks, location=stacks.location % len(frames))
+    collection = with_heap(collection)
+    assert collection.heap is not None
+    symbols = (collection.symbols[each.symbol] for each in collection.heap.locations)
+    return [Frame(symbol if symbol.procedure else UNSEEN) for symbol in symbols], collection.heap.stacks
 
 
 _SOURCES = {"calls": _of_calls, "samples": _of_samples, "heap": _of_heap}

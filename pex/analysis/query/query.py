@@ -43,6 +43,7 @@ class Query:
     min_cpu: float | None = _choice("--min-cpu", None)
     ignore_mismatch: bool = _choice("--ignore-mismatch", False)
     charge_back: bool = _choice("--charge-back", False)
+    callers: bool = _choice("--callers", False)
     since_ns: int | None = _choice("--from", None)
     until_ns: int | None = _choice("--to", None)
     jobs: tuple[str, ...] = _choice("--job", ())

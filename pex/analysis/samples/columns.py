@@ -11,7 +11,7 @@ from pex.analysis.samples.missing_source import missing_source
 from pex.analysis.samples.quality import margin, modules_without_samples, too_few
 from pex.analysis.samples.selection import SampleSelection
 from pex.analysis.stacks.figures import shown_owner
-from pex.analysis.stacks.selection import Grouped
+from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.model.columns import Column, Mask
 from pex.model.metrics import SAMPLE_METRICS, WAIT_CAUSE_SAMPLES, Metric
 
@@ -94,7 +94,7 @@ def _percent(values: Column, total: int) -> Field:
     return Field(np.round(values * (100 / max(total, 1)), 4), known=np.full(len(values), total > 0))
 
 
-def subjects(selection: SampleSelection, fields: Fields) -> tuple[str, ...]:
+def subjects(selection: StackSelection, fields: Fields) -> tuple[str, ...]:
     """The row's name, and its text if any row has one."""
     if selection.query.by_owner_alone:
         return (str(selection.query.owner),)

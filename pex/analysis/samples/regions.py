@@ -14,7 +14,7 @@ from pex.analysis.samples.ranges import Range
 from pex.model.collection import Collection
 from pex.model.columns import Column
 from pex.model.samples.code import Location
-from pex.model.samples.profile import Profile
+from pex.model.samples.located import LocatedStacks
 
 WITHIN_PROCEDURES = ("paragraph", "statement", "instruction")
 _Span = tuple[int | None, int | None]
@@ -42,8 +42,8 @@ class Region(NamedTuple):
 class Regions:
     """Numbers regions as they are asked for. The first have the numbers of `FIXED_CODES`."""
 
-    def __init__(self, collection: Collection, profile: Profile) -> None:
-        self._collection, self._profile = collection, profile
+    def __init__(self, collection: Collection, located: LocatedStacks) -> None:
+        self._collection, self.located = collection, located
         self.entries = [Region(**code._asdict()) for code in FIXED_CODES]
         self._numbers: dict[Hashable, int] = {}
         self._by_level: dict[str, Column] = {}
@@ -59,12 +59,12 @@ class Regions:
         codes = Codes.of(self._collection, Query(by=(coarse,)))
         spans = self._spans(codes)
         members: dict[Hashable, list[int]] = {}
-        for index, code in enumerate(codes.of_symbol[symbols_of(self._profile)].tolist()):
-            members.setdefault((codes.entries[code], _detail(self._profile.locations[index], level)), []).append(index)
-        of_location = np.zeros(len(self._profile.locations), np.int64)
+        for index, code in enumerate(codes.of_symbol[symbols_of(self.located)].tolist()):
+            members.setdefault((codes.entries[code], _detail(self.located.locations[index], level)), []).append(index)
+        of_location = np.zeros(len(self.located.locations), np.int64)
         for key, indexes in members.items():
             if key not in self._numbers:
-                locations = [self._profile.locations[index] for index in indexes]
+                locations = [self.located.locations[index] for index in indexes]
                 self._numbers[key] = self.add(self._region(codes, spans, locations, level))
             of_location[indexes] = self._numbers[key]
         return of_location
@@ -97,7 +97,7 @@ class Regions:
             return region
         if not detail:
             return region if level == "paragraph" else region._replace(line=None)
-        source = None if location.source is None else self._profile.sources[location.source]
+        source = None if location.source is None else self.located.sources[location.source]
         region = region._replace(file=source.path if source else region.file, paragraph=location.paragraph or None)
         if level == "paragraph":
             return region._replace(line=min((each.line for each in locations if each.line), default=None))
@@ -112,9 +112,9 @@ class Regions:
     def _spans(self, codes: Codes) -> dict[Code, _Span]:
         """Where each program, module or procedure lies, if that is known."""
         named: dict[Hashable, list[_Span]] = {}
-        for image in self._profile.images:
+        for image in self.located.images:
             named.setdefault((image.program, None), []).append((image.address_from, image.address_to))
-        for extent in self._profile.extents:
+        for extent in self.located.extents:
             key = (extent.program, extent.module) if extent.symbol is None else extent.symbol
             named.setdefault(key, []).append((extent.address_from, extent.address_to))
         found: dict[Code, list[_Span]] = {}

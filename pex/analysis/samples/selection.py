@@ -14,11 +14,12 @@ from pex.analysis.samples.locations import in_application, in_system, of_kind, s
 from pex.analysis.samples.ranges import Range, cut_panes, find_ranges
 from pex.analysis.samples.regions import WITHIN_PROCEDURES, Regions
 from pex.analysis.samples.window import samples_within
+from pex.analysis.stacks.charging import charged_to, commonest
 from pex.analysis.stacks.requests import for_report
 from pex.analysis.stacks.selection import StackSelection, View
 from pex.analysis.stacks.totals import Totals
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, Mask, group_ids, sum_by
+from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest, nearest_above, of_parent
 from pex.model.patterns import matches
 from pex.model.samples.profile import Profile
@@ -137,7 +138,7 @@ class SampleSelection(StackSelection):
         if self.query.charge_back:
             weight = self.stacks["samples"] + self.stacks["wait_samples"]
             moved = np.flatnonzero((self.through != NONE) & (group != NONE) & (weight > 0))
-            totals.labels["through"] = _commonest(group[moved], self.through[moved], weight[moved], count)
+            totals.labels["through"] = commonest(group[moved], self.through[moved], weight[moved], count)
         return totals
 
     def cautions(self) -> list[str]:
@@ -155,16 +156,6 @@ def ranked(totals: Totals, kept: Mask) -> Column:
     return order[kept[order]]
 
 
-def _commonest(group: Column, values: Column, weights: Column, count: int) -> Column:
-    """For each group, the value with most weight, or NONE."""
-    pair, first = group_ids(group, values)
-    heaviest_first = first[np.argsort(-sum_by(pair, weights, len(first)), kind="stable")]
-    groups, position = np.unique(group[heaviest_first], return_index=True)
-    result = np.full(count, NONE)
-    result[groups] = values[heaviest_first[position]]
-    return result
-
-
 def _past(parent: Column, skipped: Mask) -> Column:
     """Each row's nearest ancestor that is not skipped."""
     return nearest_above(parent, ~skipped) if skipped.any() else parent
@@ -179,7 +170,6 @@ def _charged_back(collection: Collection, profile: Profile, stacks: StackTable) 
     payer = nearest(stacks.parent, own)
     moved = in_system(collection, profile)[stacks.location] & (payer != NONE)
     doorway = nearest(stacks.parent, ~own & of_parent(stacks.parent, own))
-    twin = np.where(moved, payer, np.arange(len(stacks)))
-    charged = replace(stacks, location=stacks.location[twin], parent=_past(stacks.parent, moved)[twin])
+    charged = charged_to(stacks, np.where(moved, payer, np.arange(len(stacks))))
     charged.metrics = stacks.metrics | {f"charged_{name}": column * moved for name, column in stacks.metrics.items()}
     return charged, np.where(moved, symbols_of(profile)[stacks.location[doorway]], NONE)

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from pex.analysis.listing.arrange import arrange, chosen_columns
-from pex.analysis.listing.listing import BAR, Part, Priority, Report, TableColumn
+from pex.analysis.listing.listing import BAR, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Field, Rows
 from pex.analysis.query.query import OWNERS, Query
 from pex.analysis.samples.columns import sample_listing
-from pex.analysis.samples.regions import Region
 from pex.analysis.samples.selection import SampleSelection, ranked
+from pex.analysis.samples.source_lines import SourceLines
 from pex.analysis.stacks.flat import code_keys, rows_by_code
 from pex.model.collection import Collection
-from pex.model.columns import NONE, Column, empty_column
+from pex.model.columns import NONE, Column
 from pex.model.metrics import WAIT_SAMPLES, Unit
 from pex.model.stacks import any_figure
 
@@ -21,29 +21,19 @@ _MOST_PROCEDURES = 5
 _HOT_SHARE = 0.02
 """For a person, the share of a metric, or for waits of all time, that earns a procedure its listing."""
 _NEEDS = {BAR: Priority.ALWAYS, "charged_samples": Priority.MEDIUM}
-_Line = tuple[int | None, int | None]
-"""A source file and a line of it."""
 
 
 def source_report(collection: Collection, query: Query) -> Report:
     """The options that sort and trim choose procedures. Each has all its lines, in order."""
     owner = [query.owner] if query.owner else []
     selection = SampleSelection.of(collection, replace(query, by=(*owner, "statement")))
-    procedure, count = selection.regions.at("procedure"), len(selection.owners.entries)
-    hot, ranked_by, omitted = _hot_procedures(selection, procedure)
-    hot_keys = hot.fields["procedure"].values[hot.order] * count + hot.fields["pid"].values[hot.order]
-
-    line_of_location, lines_of = _lines(selection, procedure, np.unique(hot_keys // count))
-    wanted = [np.array(lines_of[key // count], np.int64) * count + key % count for key in hot_keys.tolist()]
-    everything = np.concatenate([empty_column(), *wanted])
-    key = code_keys(selection, selection.stacks, line_of_location, selection.selected)
-    totals = selection.add_up(key, also=everything)
-    rows = rows_by_code(selection, totals.take(np.searchsorted(totals.key, everything)))
-    listing = sample_listing(selection, replace(rows, title="Source", noun="procedure"))
+    hot, ranked_by, omitted = _hot_procedures(selection, selection.regions.at("procedure"))
+    lines = SourceLines.of(selection, selection.regions, hot)
+    listing = sample_listing(selection, replace(lines.rows, title="Source", noun="procedure"))
     fields = listing.fields
     called = []
     if not selection.profile.whole_stacks and not query.charge_back:  # There is no total to show what a line causes.
-        fields["system_samples"] = _in_system_code(selection, line_of_location, everything)
+        fields["system_samples"] = _in_system_code(selection, lines.of_location, lines.rows.totals.key)
         called = [TableColumn("system_samples", "in system", Priority.HIGH, hide_if_empty=True)]
 
     figures = [shown for shown in listing.shown if shown.name not in ("margin", "pid", "tid", *OWNERS)]
@@ -64,11 +54,9 @@ def source_report(collection: Collection, query: Query) -> Report:
         if_empty=listing.if_empty or "No sampled procedure has known statements.",
         is_source=True,
     )
-    order = np.arange(len(everything))
-    runs = np.split(order, np.cumsum([len(lines) for lines in wanted])[:-1]) if wanted else []
-    parts = [Part(heading, Rows(fields, run)) for heading, run in zip(hot, runs, strict=True)]
     columns = chosen_columns(query, list(fields), listing.default_sort)
-    return Report(collection, listing, Rows(fields, order), ranked_by, columns, omitted, parts=parts)
+    rows = Rows(fields, np.arange(len(listing)))
+    return Report(collection, listing, rows, ranked_by, columns, omitted, parts=lines.parts(fields))
 
 
 def _in_system_code(selection: SampleSelection, line_of_location: Column, lines: Column) -> Field:
@@ -113,46 +101,3 @@ def _hot_procedures(selection: SampleSelection, procedure: Column) -> tuple[Rows
         large = busy | idle | bool(query.match or not np.any(busy | idle))
         order = order[large & ((np.cumsum(large) <= _MOST_PROCEDURES) | (idle & (wait == wait.max(initial=0))))]
     return Rows(report.rows.fields, order), report.ranked_by, len(kept) - len(order)
-
-
-def _lines(selection: SampleSelection, procedure: Column, hot: Column) -> tuple[Column, dict[int, list[int]]]:
-    """A region for each location in a hot procedure, and each such procedure's regions in the order of its listing."""
-    profile, regions = selection.profile, selection.regions
-    found: dict[int, dict[_Line, list[int]]] = {number: {} for number in hot.tolist()}
-    of_symbol = {}
-    for index in np.flatnonzero(np.isin(procedure, hot)).tolist():
-        location = profile.locations[index]
-        of_symbol[location.symbol] = int(procedure[index])
-        line: _Line = (None, None) if location.line is None else (location.source, location.line)
-        found[of_symbol[location.symbol]].setdefault(line, []).append(index)
-    home = {}
-    for extent in profile.extents:
-        if extent.symbol in of_symbol and extent.source is not None:
-            number, first, last = of_symbol[extent.symbol], extent.first_line or 0, extent.last_line or 0
-            home[number] = extent.source
-            for line_number in profile.sources[extent.source].lines:
-                if first <= line_number <= last:
-                    found[number].setdefault((extent.source, line_number), [])
-
-    statement, of_location = regions.at("statement"), np.zeros(len(procedure), np.int64)
-    lines_of: dict[int, list[int]] = {}
-    for number, lines in found.items():
-        lines_of[number] = []
-        for line in sorted(lines, key=lambda at: (at[1] is None, at[0] != home.get(number), at[0] or 0, at[1] or 0)):
-            known = regions.entries[statement[lines[line][0]]] if lines[line] else None
-            of_location[lines[line]] = region = regions.add(
-                _line_region(selection, known or regions.entries[number], line, known)
-            )
-            lines_of[number].append(region)
-    return of_location, lines_of
-
-
-def _line_region(selection: SampleSelection, region: Region, line: _Line, known: Region | None) -> Region:
-    """The text keeps its indentation."""
-    index, number = line
-    if known is None:
-        region = region._replace(level="statement", line=number, address_from=None, address_to=None)
-    if index is None or number is None:
-        return region
-    source = selection.profile.sources[index]
-    return region._replace(file=source.path, source=source.lines.get(number))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pex.analysis.query.query import Query
-from pex.analysis.report_types import REPORT_TYPES, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES
+from pex.analysis.report_types import HEAP_REPORT_TYPES, REPORT_TYPES, SAMPLED_REPORT_TYPES, TRACE_REPORT_TYPES
 from pex.analysis.reports import build_report
 from pex.cli.options import current_library, library_option, say
 from pex.cli.output import Output, output_options
@@ -22,7 +22,7 @@ from pex.records.reader import read_collection
 from pex.render.formats.table import FORMATS
 
 _SCREEN_ROWS = 25
-_TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
+_TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES | HEAP_REPORT_TYPES)
 
 
 @click.command("report")
@@ -39,7 +39,8 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
     metavar="TYPE",
     help="stats: procedures. callers: who called each. waits: why each waited. task: jobs. skipped: native functions "
     "that could not be patched. requests: latency by route. sql: SQL statements. profile: samples. svc: system calls. "
-    "On a trace, also trace: events in order. stacks: where each thread was last. io, heap, locks, traffic, commits: "
+    "heap: who held the peak and who leaked. growth: whose memory keeps growing. "
+    "On a trace, also trace: events in order. stacks: where each thread was last. io, locks, traffic, commits: "
     "summaries.",
 )
 @click.option(
@@ -49,7 +50,7 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
     callback=split_words,
     help="A row for each job, thread, program, module, class or procedure, or a pair such as thread,procedure. "
     "In a merged collection, also host or collection. "
-    "With samples, also paragraph, statement, instruction or range. "
+    "With samples or a heap, also statement, and with samples paragraph, instruction or range. "
     "On a trace, also file, peer, port, lock or database.",
 )
 @click.option("--sort", metavar="COLUMN", help="Order by this column, such as cpu, wait, calls or cum_read_bytes.")
@@ -66,7 +67,7 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
 )
 @click.option("--match", metavar="PATTERN", multiple=True, help="Only these names, as in 'parse*' or 'json.*'.")
 @event_options
-@click.option("--under", metavar="PATTERN", multiple=True, help="Only events with such a procedure on their stack.")
+@click.option("--under", metavar="PATTERN", multiple=True, help="Only events or allocations below such a procedure.")
 @click.option(
     "--request", "requests", metavar="PATTERN", multiple=True, help="Only the work of these requests, as in 'GET /a/*'."
 )
@@ -78,8 +79,9 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES)
 @click.option("--columns", metavar="A,B", multiple=True, callback=split_words, help="These columns, in this order.")
 @click.option("--forbid", metavar="PATTERN", multiple=True, help="List calls of these procedures; status 1 if any.")
 @click.option("--range", "ranges", metavar="[PROGRAM:]FROM-TO", multiple=True, help="Samples at these hex addresses.")
-@click.option("--charge-back", is_flag=True, help="Give samples in system code to the statements that called it.")
-@click.option("--source", is_flag=True, help="Annotated listings of the procedures with most samples.")
+@click.option("--charge-back", is_flag=True, help="Give a library's samples or memory to the code that called it.")
+@click.option("--source", is_flag=True, help="Annotated listings of the procedures with most samples or memory.")
+@click.option("--callers", is_flag=True, help="A row for each procedure and each of its callers.")
 @indexing_options
 @output_options(
     "csv and json have every row; table, the default, and markdown have one screen, except for --type trace."
@@ -110,6 +112,7 @@ def command(reference: str | None, flat: bool, tree: bool, output: Output, **opt
       pex report --last 20 --by thread             what each thread did last
       pex report --type io --by file,procedure     who read and wrote which file
       pex report --type heap --sort unfreed        who allocated what was never freed
+      pex report --type growth                     whose memory keeps growing
       pex report --format csv --output calls.csv   every row and column
     """
     if flat and tree:

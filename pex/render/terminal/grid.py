@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pex.analysis.listing.listing import BAR, CAUSE, Priority, Report, TableColumn
 from pex.analysis.listing.rows import Row
 from pex.analysis.platform import platform_of
-from pex.analysis.stacks.margins import is_marked, is_notable, margin_column
+from pex.analysis.stacks.margins import MARGIN_OF, is_marked, is_notable, margin_column
 from pex.model.metrics import Unit
 from pex.model.symbol import SymbolKind
 from pex.render import units
@@ -132,7 +132,7 @@ def _plain(report: Report, rows: list[Row], shown: TableColumn, page: Page) -> G
             text = listed_line(row, report.parts[0].heading)
         elif value is None:
             text = "" if row.get("fold") else "-"
-        elif column.chance is not None and not (report.columns or is_notable(row, shown.name)):
+        elif shown.name in MARGIN_OF.values() and not (report.columns or is_notable(row, shown.name)):
             text = ""
         elif column.is_percentage:
             text = units.percent(value)

@@ -1,13 +1,19 @@
 """The sentences on findings and on the slowest requests."""
 
-from pex.analysis.listing.listing import Finding
+from pex.analysis.listing.listing import Finding, Word
 from pex.analysis.listing.rows import Row
 from pex.render.text import printable
-from pex.render.units import counted, duration
+from pex.render.units import counted, duration, total_amount
 
 
 def finding_text(finding: Finding) -> str:
-    return "".join(word if isinstance(word, str) else duration(word / 1000) for word in finding.words)
+    return "".join(map(_text, finding.words))
+
+
+def _text(word: Word) -> str:
+    if isinstance(word, str):
+        return printable(word)
+    return duration(word / 1000) if isinstance(word, int) else total_amount(*word)
 
 
 def request_heading(row: Row) -> str:

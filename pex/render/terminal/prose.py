@@ -67,9 +67,10 @@ class Prose:
                 first.append(counted(len(collection.jobs), "job"))
         first.append(f"{collection.definition} on {collection.machine.host}, {collection.started:%Y-%m-%d %H:%M}")
 
-        if collection.trace and not collection.profile and "calls" not in report.listing.fields:
-            summary = [f"{total_amount(total, unit)} {words}" for total, unit, words in report.listing.summary]
-            return [" · ".join(line) for line in (first, event_counts(collection, collection.trace), summary) if line]
+        summary = [f"{total_amount(total, unit)} {words}" for total, unit, words in report.listing.summary]
+        if summary or (collection.trace and not collection.profile and "calls" not in report.listing.fields):
+            events = event_counts(collection, collection.trace) if collection.trace else []
+            return [" · ".join(line) for line in (first, events, summary) if line]
         if collection.profile:
             return [" · ".join(line) for line in (first, *sampling_facts(collection, collection.profile))]
 
@@ -124,7 +125,8 @@ class Prose:
                 found.append(f"Joined {first_few(joined, _MOST_NAMED)}{end}")
         elif "level" in listing.fields:
             found += _unnamed_note(report)
-            if unsampled := [job.name for job in collection.jobs if not was_sampled(job)]:
+            unsampled = [job.name for job in collection.jobs if not was_sampled(job)]
+            if unsampled and "samples" in listing.fields:
                 names = first_distinct(unsampled)
                 found.append(f"{counted(len(unsampled), 'job')} could not be sampled ({names}): see --type task.")
         return found
@@ -233,9 +235,8 @@ def _legend(report: Report) -> list[str]:
     if report.listing.stream:
         return []
     column, parts = report.rows.column, omitted_rows(report)
-    if any(
-        "unknown" in each.rows.column("kind") for each in (report, report.appendix) if each and each.listing.meanings
-    ):
+    summaries = (each for each in (report, report.appendix) if each and each.listing.meanings)
+    if any(row.get("kind") == "unknown" and not row["procedure"] for each in summaries for row in each.rows):
         parts.append("(no procedure) is start-up, exit, or code with no hook.")
     if any(map(_shows_estimates, filter(None, (report, report.appendix)))):
         has_margins = not report.columns and margin_column(report)

@@ -5,7 +5,7 @@ from pex.analysis.samples.quality import Sampling
 from pex.model.collection import Collection
 from pex.model.samples.profile import Profile
 from pex.render.terminal.labels import label
-from pex.render.units import counted, percent
+from pex.render.units import counted, percent, size
 from pex.runtimes.languages import language_of
 
 _NOTABLE_LOSS_PERCENT = 1
@@ -38,17 +38,25 @@ def lost_samples(lost: int, profile: Profile) -> list[str]:
 
 def part_heading(row: Row) -> str:
     """The heading of one procedure's source listing."""
-    figures = [counted(row["samples"], "sample")]
-    if row["margin"] is not None:
-        figures[0] += f", {percent(row['percent'])}% ± {percent(row['margin'])}"
-    if row["wait_samples"]:
-        figures.append(f"{row['wait_samples']:,} waiting")
+    figures = _samples(row) if "samples" in row else _heap(row)
     if row["pid"] is not None:
         figures.append(f"{row['thread']} [{row['tid']}]" if row["tid"] else f"{row['job']} [{row['pid']}]")
     figures += [row[name] for name in ("collection", "host") if row.get(name)]
     is_body = row["procedure"] in language_of(row["kind"]).module_bodies
     name = row["procedure"] if is_body else label(row, "procedure").name
     return " · ".join([f"{name} in {row['file'] or row['program']}", *figures])
+
+
+def _samples(row: Row) -> list[str]:
+    figures = [counted(row["samples"], "sample")]
+    if row["margin"] is not None:
+        figures[0] += f", {percent(row['percent'])}% ± {percent(row['margin'])}"
+    return figures + [f"{row['wait_samples']:,} waiting"] * bool(row["wait_samples"])
+
+
+def _heap(row: Row) -> list[str]:
+    words = {"peak_bytes": "at the peak", "unfreed_bytes": "never freed", "bytes": "allocated"}
+    return [f"{size(row[name])} {meaning}" for name, meaning in words.items() if row[name]]
 
 
 def _rate(hertz: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pex.model.symbol import Symbol, SymbolKind
 from pex.model.words import first_distinct
-from pex.runtimes.language import FutexUse, Language
+from pex.runtimes.language import AllocatorName, FutexUse, Language
 from pex.runtimes.native import names
 
 _RUNTIME_LIBRARY = re.compile(r"lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
@@ -17,6 +17,13 @@ _FUTEX_USES: dict[FutexUse, re.Pattern[str]] = {
     "parked": re.compile(r"^parking_lot::raw_(mutex|rwlock)::"),
     "lock": re.compile(r"^std::sys.*::(Mutex|RwLock|Once)::"),
 }
+_ALLOCATOR = re.compile(
+    r"(?:(?:[mc]|re|pn?)alloc(?:array)?|memalign|(?:str|mem)n?dup|^operator new(?:\[\])?|^__r(?:ust|dl|g)_alloc)"
+    r"(?:0|_(?:n|usable|internal|impl|aligned|array|large|small|block|zero(?:ed)?|extended|or_[a-z]+))*$",
+    re.IGNORECASE,
+)
+_MAYBE_ALLOCATOR = re.compile(r"alloc(?:ate)?(?:_(?:zeroed|aligned|bytes|mem(?:ory)?))?$", re.IGNORECASE)
+_CLONE = re.compile(r" ?[\[(]?(?:clone )?\.\w.*")
 _MOST_NAMED = 5
 
 
@@ -32,6 +39,7 @@ class NativeLanguage(Language):
         r"::h[0-9a-f]{16}$",
         r"(?<=0x)[0-9a-f]{8,}",
     )
+    has_allocation_wrappers = True
     start_ns = 25_000_000
 
     def short_name(self, procedure: str) -> str:
@@ -54,6 +62,12 @@ class NativeLanguage(Language):
 
     def has_location(self, procedure: str, module: str | None, file: str | None) -> bool:
         return bool(file) or not self.is_unnamed(procedure)
+
+    def allocator_name(self, symbol: Symbol) -> AllocatorName:
+        name = _CLONE.sub("", names.path_of(symbol.procedure)).rpartition("::")[2]
+        if _ALLOCATOR.search(name):
+            return AllocatorName.CERTAIN
+        return AllocatorName.POSSIBLE if _MAYBE_ALLOCATOR.search(name) else AllocatorName.NO
 
     def is_runtime_library(self, program: str) -> bool:
         return bool(_RUNTIME_LIBRARY.match(program))

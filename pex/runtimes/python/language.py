@@ -12,6 +12,7 @@ _FRAMEWORKS = {
     *("click", "greenlet", "gunicorn", "hypercorn", "outcome", "uvicorn"),
 }
 _STANDARD_LIBRARY = re.compile(r"^<frozen |/lib(64)?/python3[\d.]*t?/")
+_ENTRY_SCRIPT = re.compile(r"/bin/[^/.]+$")
 
 VERSIONS = [(3, minor) for minor in range(11, 16)]
 """Those that `offsets.h` has."""
@@ -107,6 +108,9 @@ class PythonLanguage(Language):
 
     def is_launcher(self, module: str) -> bool:
         return module == "runpy"
+
+    def is_entry_script(self, symbol: Symbol) -> bool:
+        return symbol.procedure in self.module_bodies and bool(_ENTRY_SCRIPT.search(symbol.file or ""))
 
     def is_lock_wrapper(self, symbol: Symbol) -> bool:
         return symbol.module in _LOCK_WRAPPERS

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pex.analysis.events.heap.lifetimes import FOREVER, Lifetimes
-from pex.analysis.events.heap.mappings import FUNCTIONS, Mappings
 from pex.analysis.events.selection import Selection
+from pex.analysis.heap.replay.lifetimes import FOREVER, Lifetimes
+from pex.analysis.heap.replay.mappings import FUNCTIONS, Mappings
 from pex.analysis.query.window import NEVER
 from pex.model.columns import NONE, Column, Mask
 from pex.model.events.batch import Events
@@ -19,21 +19,12 @@ from pex.model.metrics import HEAP_METRICS
 from pex.model.stacks import StackTable
 
 
-@dataclass(frozen=True)
-class HeapUse:
-    stacks: StackTable
-    """The trace's stacks, with `HEAP_METRICS`."""
-    collections: int
-    collecting_ns: int
-
-    @classmethod
-    def of(cls, selection: Selection) -> "HeapUse":
-        """The filters choose allocations. Their releases count wherever and whenever they came."""
-        replay = _Replay(selection)
-        kinds = (EventKind.ALLOC, EventKind.FREE, EventKind.GC, EventKind.EXEC)
-        for events in _one_ahead(selection.in_window(kinds, (selection.window[0], NEVER))):
-            replay.add(events)
-        return cls(replace(selection.trace.stacks, metrics=replay.figures()), replay.collections, replay.collecting_ns)
+def replayed(selection: Selection) -> StackTable:
+    """The stacks with `HEAP_METRICS`. The filters choose allocations, whose releases count wherever they came."""
+    replay, kinds = _Replay(selection), (EventKind.ALLOC, EventKind.FREE, EventKind.EXEC)
+    for events in _one_ahead(selection.in_window(kinds, (selection.window[0], NEVER))):
+        replay.add(events)
+    return replace(selection.trace.stacks, metrics=replay.figures())
 
 
 def _one_ahead(batches: Iterator[Events]) -> Iterator[Events]:
@@ -87,7 +78,6 @@ class _Replay:
                 self._end_ns[number] = min(self._end_ns[number], job.end_ns)
         self._gone = np.zeros(jobs, np.int64)
         """For each job, how many blocks had been made when it ended."""
-        self.collections = self.collecting_ns = 0
 
     def add(self, events: Events) -> None:
         chosen = self._chosen[events.stack]
@@ -106,7 +96,7 @@ class _Replay:
         space = self._spaces(events, others, made)
         kept = in_heap if len(others) else slice(None)
         self._lifetimes.add(space[kept], events.address[kept], makes[kept], made[kept])
-        self._add_others(events.take(others), space[others], chosen[others])
+        self._add_mappings(events.take(others), space[others], chosen[others])
 
     def _spaces(self, events: Events, others: Column, made: Column) -> Column:
         """Each event's address space. Notes where one ends."""
@@ -123,10 +113,7 @@ class _Replay:
         np.maximum.at(self._gone, job[turns], made[turns])
         return space
 
-    def _add_others(self, events: Events, space: Column, chosen: Mask) -> None:
-        collected = events.duration_ns[chosen & (events.kind == EventKind.GC)]
-        self.collections += len(collected)
-        self.collecting_ns += int(np.maximum(collected, 0).sum())
+    def _add_mappings(self, events: Events, space: Column, chosen: Mask) -> None:
         rows = self._is_mapping[events.object] & (events.bytes > 0) & (events.address > 0)
         stack = np.where((events.kind == EventKind.ALLOC) & chosen, events.stack, NONE)
         for change in zip(*(each[rows].tolist() for each in (space, events.address, events.bytes, stack)), strict=True):

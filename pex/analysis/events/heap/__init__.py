@@ -1,1 +1,0 @@
-"""The heap summary of a trace."""

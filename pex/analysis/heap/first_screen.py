@@ -1,0 +1,127 @@
+"""What a person is told first of a heap: what held the peak, what was never freed, and what keeps growing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from os.path import basename
+
+import numpy as np
+
+from pex.analysis.heap.growth import RATE, TOO_SHORT, growth_listing
+from pex.analysis.heap.margins import MARGINS
+from pex.analysis.heap.options import resolve_heap
+from pex.analysis.heap.report import all_exited, heap_listing
+from pex.analysis.listing.arrange import APPENDIX_ROWS, arrange
+from pex.analysis.listing.listing import Finding, Listing, Overview, Report, Word
+from pex.analysis.listing.rows import Row, Rows
+from pex.analysis.query.query import Query
+from pex.model.collection import Collection
+from pex.model.metrics import Unit
+from pex.runtimes.languages import abridged, language_of
+
+_ROWS = 10
+_MOST_NAMED = 2
+_NAMED_SHARE = 0.1
+"""After the largest row, a sentence names only those with this share."""
+_NOTABLE_GROWTH = 0.01
+"""The share of the peak below which growth is left to its own report."""
+
+
+def heap_overview(collection: Collection, query: Query) -> Overview:
+    listing = heap_listing(collection, query)
+    findings = list(_findings(collection, query, listing))
+    options = ["--type heap --tree", "--type heap --sort unfreed"]
+    options += ["--type heap --source"] * (query.level == "statement") + ["--tree"] * bool(len(collection.tree))
+    options += ["--type heap --by job"] * (len(collection.jobs) > 1) + ["--type trace"] * bool(collection.trace)
+    return Overview(findings, options=options, listing=listing, rows=_ROWS)
+
+
+def led_by_heap(overview: Callable[[Collection, Query], Overview]) -> Callable[[Collection, Query], Overview]:
+    """The overview of another report, after that of the heap if the collection has one."""
+
+    def both(collection: Collection, query: Query) -> Overview:
+        usual = overview(collection, query)
+        if collection.heap is None or query.requests:
+            return usual
+        heap = heap_overview(*resolve_heap(collection, Query(type="heap", screen=APPENDIX_ROWS)))
+        assert heap.listing is not None
+        table = arrange(collection, replace(heap.listing, urgent=None), Query(screen=APPENDIX_ROWS))
+        return replace(
+            usual,
+            findings=[*heap.findings, *usual.findings],
+            tables=[*[table] * bool(len(table.rows)), *usual.tables],
+            options=["--type heap", *usual.options],
+        )
+
+    return both
+
+
+def heap_suggestions(report: Report, query: Query) -> list[str]:
+    heap, view = report.collection.heap, " --tree" * (query.view == "tree") + " --callers" * query.callers
+    assert heap is not None
+    options = [f"{view.strip()} --top {max(100, 2 * len(report.rows))}".strip()] * bool(report.omitted)
+    if query.source:
+        options = [f"--source --top {len(report.parts) + min(report.omitted, 10)}"] * bool(report.omitted)
+    if query.type == "heap":
+        options += ["--sort unfreed"] * (not query.sort and "unfreed_bytes" not in report.listing.unmeasured)
+        options += ["--tree"] * (query.view != "tree") + ["--charge-back"] * (not query.charge_back)
+        options += ["--source"] * (not query.source and not heap.is_replayed) + ["--callers"] * (not query.callers)
+        options += ["--by procedure"] * (query.charge_back and not view)
+    options += ["--by job"] * (len(report.collection.jobs) > 1 and not query.owner)
+    options = [f"--type {query.type} {option}" for option in options[:1]] + options[1:]
+    return options + (["--type heap"] if query.type == "growth" else ["--type growth"] * bool(len(heap.growth)))
+
+
+def _findings(collection: Collection, query: Query, listing: Listing) -> Iterator[Finding]:
+    heap = collection.heap
+    assert heap is not None
+    if not len(listing) or "peak_bytes" in listing.unmeasured:
+        return
+    when: tuple[Word, ...] = () if heap.peak_ns is None else (" at ", heap.peak_ns)
+    yield Finding("Peak", (*_total(listing, "peak_bytes"), *when, *_holders(listing, "peak_bytes", "held")))
+    title, verb = ("Never freed", "left") if all_exited(collection) else ("Held at the end", "held")
+    yield Finding(title, (*_total(listing, "unfreed_bytes"), *_holders(listing, "unfreed_bytes", verb)))
+    growth = growth_listing(collection, replace(query, type="growth")) if len(heap.growth) else None
+    if growth is not None and TOO_SHORT not in growth.warnings:
+        least = _NOTABLE_GROWTH * (listing.fields["peak_bytes"].total or 0)
+        yield _growing([row for row in _largest(growth, RATE) if row["grown_bytes"] >= least], len(growth))
+
+
+def _total(listing: Listing, name: str) -> tuple[Word, ...]:
+    margin = listing.fields[MARGINS[name]]
+    return _amount(listing.fields[name].total or 0, int(margin.sum()) if np.any(margin.known) else None)
+
+
+def _amount(size: int, margin: int | None) -> tuple[Word, ...]:
+    return ((size, Unit.BYTES), " ± ", (margin, Unit.BYTES)) if margin else ((size, Unit.BYTES),)
+
+
+def _largest(listing: Listing, name: str) -> list[Row]:
+    values = listing.fields[name].values
+    order = np.argsort(-values, kind="stable")[:_MOST_NAMED]
+    least = _NAMED_SHARE * (listing.fields[name].total or 0)
+    return list(Rows(listing.fields, order[(values[order] > 0) & ((values[order] >= least) | (order == order[:1]))]))
+
+
+def _holders(listing: Listing, name: str, verb: str) -> Iterator[Word]:
+    for place, row in enumerate(_largest(listing, name)):
+        yield f", and {_named(row)} " if place else f". {_named(row)} {verb} "
+        yield from _amount(row[name], row[MARGINS[name]])
+    yield "."
+
+
+def _growing(rows: list[Row], count: int) -> Finding:
+    if not rows:
+        return Finding("Growing", ("nothing by as much as 1% of the peak." if count else "nothing.",))
+    words: list[Word] = []
+    for row in rows:
+        jobs = f" in {row['jobs']} jobs" * (row["jobs"] > 1)
+        words += [", and " * bool(words) + f"{_named(row)} by ", (row[RATE], Unit.BYTES), f"/s{jobs} {row['trend']}"]
+    return Finding("Growing", tuple(words), "--type growth")
+
+
+def _named(row: Row) -> str:
+    name = abridged(language_of(row["kind"]).short_name(row["procedure"] or "(no procedure)"))
+    details = [f"{basename(row['file'])}:{row['line']}"] if row["file"] and row["line"] else []
+    if through := row["charged_through"]:
+        details.append(f"through {abridged(language_of(row['kind']).short_name(through))}")
+    return f"{name} ({', '.join(details)})" if details else name

@@ -1,0 +1,38 @@
+"""Which frame of its path an allocation is charged to."""
+
+import numpy as np
+
+from pex.analysis.events.selection import is_runtime
+from pex.analysis.heap.wrappers import wrapper_rows
+from pex.analysis.naming.own_code import origins, symbols_where
+from pex.analysis.samples.locations import in_application, symbols_of
+from pex.model.collection import Collection
+from pex.model.columns import NONE, Column, Mask
+from pex.model.forest import nearest, nearest_above
+from pex.model.heap import Heap
+from pex.runtimes.language import Origin
+from pex.runtimes.languages import language_of
+
+
+def requesters(collection: Collection, heap: Heap) -> Column:
+    """For each row, the innermost one on its path that is not of a language's runtime library, or else itself."""
+    is_in_runtime = symbols_where(collection.symbols, is_runtime)[symbols_of(heap)[heap.stacks.location]]
+    row = nearest(heap.stacks.parent, ~is_in_runtime)
+    return np.where(row == NONE, np.arange(len(row)), row)
+
+
+def own_code(collection: Collection, heap: Heap, wanted: Mask) -> Column:
+    """For each row, the innermost one on its path that is the program's own and no wrapper, or a `wanted` location.
+
+    Where a path has none, the program is taken to be the first installed package on it.
+    """
+    stacks, symbols = heap.stacks, collection.symbols
+    symbol = symbols_of(heap)[stacks.location]
+    is_entry_script = symbols_where(symbols, lambda each: language_of(each.kind).is_entry_script(each))
+    is_own = in_application(collection, heap)[stacks.location] & ~is_entry_script[symbol]
+    row = nearest(stacks.parent, (is_own & ~wrapper_rows(collection, heap, is_own)) | wanted[stacks.location])
+    in_package = (origins(collection) == Origin.PACKAGE)[symbol]
+    first = nearest(stacks.parent, in_package & (nearest_above(stacks.parent, in_package) == NONE))
+    program = np.unique([each.program for each in symbols], return_inverse=True)[1][symbol]
+    packaged = nearest(stacks.parent, in_package & (program == program[first]))
+    return np.where(row != NONE, row, np.where(packaged != NONE, packaged, requesters(collection, heap)))

@@ -1,0 +1,1 @@
+"""Working out the heap's figures from a trace's events."""

@@ -1,0 +1,25 @@
+"""Charging a row's figures to one of its callers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pex.model.columns import NONE, Column, group_ids, sum_by
+from pex.model.forest import nearest_above
+from pex.model.stacks import StackTable
+
+
+def charged_to(stacks: StackTable, payer: Column) -> StackTable:
+    """`payer` has each row's own number, or an ancestor's. It becomes that one's twin, so reports add the two up."""
+    parent = nearest_above(stacks.parent, payer == np.arange(len(stacks)))
+    return replace(stacks, location=stacks.location[payer], parent=parent[payer])
+
+
+def commonest(group: Column, values: Column, weights: Column, count: int) -> Column:
+    """For each group, the value with most weight, or NONE."""
+    pair, first = group_ids(group, values)
+    heaviest_first = first[np.argsort(-sum_by(pair, weights, len(first)), kind="stable")]
+    groups, position = np.unique(group[heaviest_first], return_index=True)
+    result = np.full(count, NONE)
+    result[groups] = values[heaviest_first[position]]
+    return result

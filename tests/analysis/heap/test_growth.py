@@ -1,0 +1,92 @@
+"""What counts as growing, and the report on it."""
+
+import numpy as np
+import pytest
+
+from pex.analysis.heap.trend import growth_rates
+from pex.model.job import Thread
+from tests.analysis.build import job, pick
+from tests.analysis.heap.test_heap_reports import screen
+from tests.analysis.heaps import SECOND, held, with_heap
+from tests.analysis.traces import rows
+
+T = np.arange(65)
+NOISE = np.random.default_rng(1).integers(0, 2000, len(T))
+RUNNING = [job(ended=False)]
+
+
+def rate(live):
+    return growth_rates(T * SECOND, np.array([live], np.int64))[0]
+
+
+@pytest.mark.parametrize(
+    "live",
+    [
+        pytest.param(1000 * T, id="steady"),
+        pytest.param(10**8 + 1000 * T, id="after a large start"),
+        pytest.param(1000 * T + NOISE, id="under noise"),
+        pytest.param(1000 * np.maximum(T - 40, 0), id="starting late"),
+        pytest.param(8000 * (T // 8), id="in batches"),
+        pytest.param(1000 * 2 ** np.ceil(np.log2(T + 1) - 0.1), id="doubling"),
+    ],
+)
+def test_what_keeps_growing(live):
+    assert rate(live) == pytest.approx(1000, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "live",
+    [
+        *(pytest.param(1000 * np.minimum(T, full), id=f"a cache full at {full}") for full in (8, 32, 52)),
+        pytest.param(10_000 * np.minimum(T, 36) + NOISE, id="a cache with noise"),
+        pytest.param(10**6 * (1 - np.exp(-T / 10)), id="a cache that fills ever more slowly"),
+        *(pytest.param(1000 * (T % period), id=f"a sawtooth of {period}") for period in range(2, 45)),
+        pytest.param(10**6 + NOISE, id="noise"),
+        pytest.param(10**6 * (T > 50), id="one block"),
+    ],
+)
+def test_what_does_not(live):
+    assert rate(live) == 0
+
+
+def test_a_leak_is_not_hidden_by_another_path_through_its_statement():
+    made = with_heap(
+        held("main remember put@3", 1, live=1000 * T),
+        held("main batch put@3", 1, live=10**6 * (T % 7)),
+        held("main warm", 1, live=10**6 * np.minimum(T, 9)),
+        jobs=RUNNING,
+    )
+    found = pick(
+        rows(made, type="growth"), "procedure", "line", "callers", "growth_bytes_per_s", "grown_bytes", "trend"
+    )
+    assert found == [("put", 3, "main › remember", 1000, 64_000, "▁▂▂▃▄▄▅▅▆▇▇█")]
+    assert "Growing: put (app.py:3) by 1.00 kB/s ▁▂▂▃" in screen(made)
+
+
+def test_a_leak_that_is_spread_over_paths():
+    made = with_heap(*(held(f"main f{n} put", 1, live=1000 * (n < T)) for n in range(64)), jobs=RUNNING)
+    assert pick(rows(made, type="growth"), "procedure", "growth_bytes_per_s") == [("put", 1000)]
+
+
+def test_freeing_all_before_the_exit_hides_nothing():
+    made = with_heap(held("main leak", 1, live=[*1000 * T[:60], 30_000, 100, 100]))
+    assert pick(rows(made, type="growth"), "growth_bytes_per_s", "live_bytes") == [(1000, 59_000)]
+
+
+def test_a_window():
+    made = with_heap(held("main fill", 1, live=1000 * np.minimum(T, 30)), jobs=RUNNING)
+    assert rows(made, type="growth") == []
+    assert pick(rows(made, type="growth", until_ns=30 * SECOND), "growth_bytes_per_s") == [(1000,)]
+
+
+def test_the_workers_of_a_pool_add_up_unless_they_replace_each_other():
+    def pool(*series, jobs):
+        paths = (held("main leak", 1, live=live, thread=n) for n, live in enumerate(series))
+        return with_heap(*paths, jobs=jobs, threads=[Thread(n, 100 + n, "main") for n in range(2)])
+
+    together = pool(1000 * T, 2000 * T, jobs=[job(100, ended=False), job(101, ended=False)])
+    assert pick(rows(together, type="growth"), "growth_bytes_per_s", "jobs") == [(3000, 2)]
+    assert pick(rows(together, type="growth", by=("job",)), "pid", "growth_bytes_per_s") == [(101, 2000), (100, 1000)]
+    assert pick(rows(together, type="growth", jobs=("100",)), "growth_bytes_per_s") == [(1000,)]
+    in_turn = pool(1000 * T * (T <= 32), 1000 * np.maximum(T - 32, 0), jobs=[job(100), job(101, ended=False)])
+    assert pick(rows(in_turn, type="growth"), "growth_bytes_per_s", "jobs") == [(1000, 2)]
