@@ -211,7 +211,7 @@ __attribute__((constructor)) static void preloaded(void) {
     }
     if (site && !process_join(site))
         interposers_resolve();
-    else if (site && !(session.options & WITHOUT_HOOKS))
+    else if (site && (!(session.options & WITHOUT_HOOKS) || session.options & TRACK_HEAP))
         start_hooks();
     if (site)
         timers_start();

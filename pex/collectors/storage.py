@@ -8,11 +8,13 @@ _SMALL_AREAS_BYTES = 4 << 20
 def areas_bytes(definition: Definition) -> int:
     """The storage for the jobs' data areas. In a trace they hold the call stacks."""
     limit = definition.max_storage_kb * 1024
+    if definition.type == "*PROFILE" and definition.tracks_heap:
+        return limit // 2
     return max(limit // 5, min(limit // 2, _SMALL_AREAS_BYTES)) if definition.type == "*TRACE" else limit
 
 
 def samples_bytes(definition: Definition) -> int:
-    """The storage for the sampler's stacks. With no hooks, it has that of the data areas."""
+    """The storage for the sampler's stacks. In a profile it has as much as the data areas may."""
     if not definition.takes_samples:
         return 0
     return definition.max_storage_kb * 1024 // 6 if definition.uses_hooks else areas_bytes(definition)

@@ -127,8 +127,13 @@ class Definition(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
     @property
     def uses_hooks(self) -> bool:
-        """Sampling alone needs no hooks, so the agent is then not injected into a running job."""
+        """Whether calls are counted. A profile has no need of that."""
         return self.type != PROFILE and self.events != {"sample"}
+
+    @property
+    def enters_jobs(self) -> bool:
+        """Whether the agent is injected into running jobs. Sampling the CPU alone works from outside."""
+        return self.uses_hooks or self.tracks_heap
 
     @cached_property
     def events(self) -> frozenset[str]:

@@ -53,7 +53,7 @@ class Block:
         this_job = [replace(each, awaits_agent=False) for each in self._monitor.running]  # `begin` brings the agent in.
         for collector in collectors:  # What they see of pex itself is left out afterwards.
             collector.follow(this_job)
-        if not definition.uses_hooks:
+        if not definition.enters_jobs:
             self.begin, self.end = lambda: AttachOutcome.ATTACH_DONE, lambda: None
 
     def refusal(self, outcome: int) -> PexError:

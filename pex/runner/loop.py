@@ -53,7 +53,7 @@ class Runner:
         if self.monitor.scope.chooses_by_name:
             with suppress(OSError, ValueError):
                 self._name_poller = NamePoller(self.monitor.would_choose)
-            import_all(_NEEDED_TO_JOIN if session.definition.uses_hooks else ())
+            import_all(_NEEDED_TO_JOIN if session.definition.enters_jobs else ())
         self._directory = session.claim_as_runner()
         self._controls: dict[int, int] = {}
         self.hold_sites()

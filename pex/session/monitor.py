@@ -205,13 +205,14 @@ class ProcessMonitor:
     def _choose(self, observation: Observation) -> None:
         """Chooses the job and its known descendants for the agent. `_find_new` takes the other descendants."""
         observation.is_chosen = True
-        observation.awaits_agent = observation.is_late = self._session.definition.uses_hooks
+        observation.awaits_agent = self._session.definition.enters_jobs
+        observation.is_late = self._session.definition.uses_hooks
         for child in self.running:
             if child.parent == observation.pid and not child.is_chosen and child.born >= observation.born:
                 self._choose(child)
 
     def _find_new(self, timeline: Timeline, counts: bool) -> None:
-        without_agent = self._execs.without_agent(self.running if self._session.definition.uses_hooks else ())
+        without_agent = self._execs.without_agent(self.running if self._session.definition.enters_jobs else ())
         news = self._read_journals()
         for job in without_agent:
             if job.pid not in news and (job.is_chosen or self.scope.has_command):

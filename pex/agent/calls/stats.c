@@ -30,12 +30,18 @@ static void begin_area(void) {
     trace_follow_area();
 }
 
+void stats_open_names(void) {
+    agent_lock();
+    name_table_open();
+    procedures_review();
+    agent_unlock();
+}
+
 void stats_begin(const char *runtime) {
     agent_lock();
     clock_configure();
     descriptors_reset();
-    name_table_open();
-    procedures_review();
+    stats_open_names();
     *(char *)mempcpy(own_runtime, runtime, strnlen(runtime, sizeof own_runtime - 1)) = 0;
     begin_area();
     agent_unlock();
@@ -47,8 +53,7 @@ void stats_end(void) {
         return;
     agent_lock();
     threads_forget_records();
-    if (area_is_mapped())
-        name_table_close();
+    name_table_close();
     area_drop();
     agent_unlock();
 }

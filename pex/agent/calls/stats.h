@@ -3,6 +3,8 @@
 
 #include "agent/calls/calls.h"
 
+/* Opens the site's table of procedures. That is all of the statistics that the heap needs when there are no hooks. */
+void stats_open_names(void);
 /* Makes the data area. If that fails it leaves the reason in the journal, and calls are counted as lost. */
 void stats_begin(const char *runtime);
 void stats_end(void);

@@ -14,7 +14,7 @@
 static bool needs_frame, needs_name;
 
 void events_configure(void) {
-    needs_frame = has_pgm();
+    needs_frame = has_pgm() && !(session.options & WITHOUT_HOOKS);
     needs_name = has_thread_rules();
 }
 

@@ -33,7 +33,7 @@ HOT void *heap_allocated_by(const void *caller, const char *function, void *bloc
     if (unlikely(!block)) {
         heap_leave_new(); /* What comes next is the program's handler, or an exception. */
     } else if (!trace_muted && !heap_awaits_engine) {
-        if (ledger_is_on)
+        if (ledger_is_on && !sampling_passes_over(size))
             ledger_add(block, size, caller);
         if (trace_wants(BIT(EVENT_ALLOC)))
             trace_block(EVENT_ALLOC, function, block, KNOWN(size), ticks());
@@ -43,9 +43,13 @@ HOT void *heap_allocated_by(const void *caller, const char *function, void *bloc
 
 #define heap_allocated(function, block, size) heap_allocated_by(__builtin_return_address(0), function, block, size)
 
+HOT bool heap_may_hold(const void *block) {
+    return block && ledger_is_on && !sampling_rules_out(block);
+}
+
 /* Even a muted free is booked, as the block would otherwise seem to have leaked. */
 HOT void heap_freeing(const char *function, const void *block) {
-    if (block && ledger_is_on)
+    if (heap_may_hold(block))
         ledger_remove(block);
     if (block && heap_wants_event(EVENT_FREE))
         trace_block(EVENT_FREE, function, block, 0, ticks());
@@ -60,7 +64,7 @@ struct heap_release {
 };
 
 HOT struct heap_release heap_may_free(const void *block) {
-    return (struct heap_release){block, block && ledger_is_on ? ledger_withdraw(block) : (struct live_block){0},
+    return (struct heap_release){block, heap_may_hold(block) ? ledger_withdraw(block) : (struct live_block){0},
                                  block && heap_wants_event(EVENT_FREE) ? ticks() : 0};
 }
 

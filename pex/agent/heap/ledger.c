@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "agent/calls/deferral.h"
+#include "agent/calls/stats.h"
 #include "agent/events/own.h"
 #include "agent/heap/growth.h"
 #include "agent/heap/peak.h"
@@ -12,7 +13,6 @@
 #include "runtimes/agent.h"
 
 bool ledger_is_on;
-struct heap_weight (*ledger_weigh)(uintptr_t address, size_t size);
 
 static PER_THREAD struct visitor {
     const struct visit *visit; /* The booking that the thread is in. */
@@ -33,12 +33,16 @@ bool ledger_start(void) {
         return false;
     events_configure();
     kernel_tick_prepare();
+    sampling_start();
+    if (session.options & WITHOUT_HOOKS)
+        stats_open_names();
     return ledger_is_on = true;
 }
 
 void ledger_stop(void) {
     if (__atomic_exchange_n(&ledger_is_on, false, __ATOMIC_ACQ_REL) && !per_thread_peek(visitor)->visit) {
         accounts_close();
+        sampling_stop();
         blocks_clear();
     }
 }
@@ -47,11 +51,13 @@ void ledger_unmap(void) {
     ledger_stop();
     blocks_clear();
     accounts_unmap();
+    sampling_unmap();
 }
 
 void ledger_forked(void) {
     if (ledger_is_on) {
         accounts_forked();
+        sampling_start();
         blocks_forked(!per_thread_peek(visitor)->visit);
     }
 }
@@ -180,7 +186,7 @@ HOT void book(uint32_t row, enum entry entry, struct heap_weight weight, bool ha
             site->bytes_variance += entry == FREE ? 0 : sign * weight.bytes_variance;
         }
         if (likely(site->kind != HEAP_MAPPINGS))
-            peak_follow(account, sign * weight.bytes);
+            peak_follow(account, sign * weight.pilot_bytes);
     }
     ledger_give(&account->lock);
 }
@@ -191,19 +197,21 @@ static __attribute__((noinline)) void book_rarely(uint32_t row, enum entry entry
 }
 
 static struct heap_weight weight_of(struct live_block block) {
-    return ledger_weigh ? ledger_weigh(block.address, block.size) : (struct heap_weight){1, block.size, 0, 0};
+    return heap_sample_bytes ? ticket_weight(block.size) : (struct heap_weight){1, block.size, block.size, 0, 0};
 }
 
 HOT void book_block(struct live_block block, enum entry entry) {
-    if (ledger_weigh)
+    if (heap_sample_bytes)
         book_rarely(block.site, entry, weight_of(block));
     else
-        book(block.site, entry, (struct heap_weight){1, block.size, 0, 0}, false);
+        book(block.site, entry, (struct heap_weight){1, block.size, block.size, 0, 0}, false);
 }
 
 /* False if there is no memory to remember the block. */
 HOT bool remember(struct live_block block) {
     struct live_block former = blocks_put(block);
+    if (heap_sample_bytes && !former.site)
+        filter_count(block.address, 1);
     if (likely(!former.site))
         return true;
     if (former.address)
@@ -213,14 +221,34 @@ HOT bool remember(struct live_block block) {
     return former.address;
 }
 
-void ledger_add(const void *address, size_t size, const void *caller) {
+HOT struct live_block forget(const void *address) {
+    struct live_block block = blocks_pull((uintptr_t)address);
+    if (heap_sample_bytes && block.site)
+        filter_count(block.address, -1);
+    return block;
+}
+
+HOT void add(const void *address, uint64_t size_or_ticket, bool needs_site, const void *caller) {
     struct visit visit;
     if (!begin_with_sites(&visit))
         return;
-    struct live_block block = {(uintptr_t)address, present_site(caller), clamp(size, 0, BIT(BLOCK_SIZE_BITS) - 1)};
+    struct live_block block = {(uintptr_t)address, needs_site ? present_site(caller) : heap_site_root(),
+                               size_or_ticket};
     if (remember(block))
         book_block(block, ALLOCATION);
     end(&visit);
+}
+
+void ledger_add_picked(const void *address, uint64_t ticket, const void *caller) {
+    if (ticket)
+        add(address, ticket, ticket_needs_site(ticket), caller);
+}
+
+void ledger_add(const void *address, size_t size, const void *caller) {
+    if (heap_sample_bytes)
+        ledger_add_picked(address, sampling_pick(size), caller);
+    else
+        add(address, clamp(size, 0, BIT(BLOCK_SIZE_BITS) - 1), true, caller);
 }
 
 static __attribute__((noinline)) void delay(struct visitor *own, const void *address) {
@@ -236,7 +264,7 @@ void ledger_remove(const void *address) {
         delay(visit.own, address);
         return;
     }
-    struct live_block block = blocks_pull((uintptr_t)address);
+    struct live_block block = forget(address);
     if (block.site)
         book_block(block, FREE);
     end(&visit);
@@ -248,7 +276,7 @@ struct live_block ledger_withdraw(const void *address) {
         delay(visit.own, address);
         return (struct live_block){0};
     }
-    struct live_block block = blocks_pull((uintptr_t)address);
+    struct live_block block = forget(address);
     end(&visit);
     return block;
 }
@@ -275,7 +303,7 @@ bool ledger_take_back(const void *address) {
     struct visit visit;
     if (!ledger_is_on || !begin(&visit))
         return false;
-    struct live_block block = blocks_pull((uintptr_t)address);
+    struct live_block block = forget(address);
     if (block.site)
         book_rarely(block.site, UNDOING, weight_of(block));
     end(&visit);
@@ -286,7 +314,7 @@ bool ledger_move(const void *address, const void *caller, bool is_same) {
     struct visit visit;
     if (!ledger_is_on || !begin_with_sites(&visit))
         return false;
-    struct live_block block = blocks_pull((uintptr_t)address);
+    struct live_block block = forget(address);
     if (block.site) {
         book_rarely(block.site, is_same ? UNDOING : FREE, weight_of(block));
         block.site = present_site(caller);
@@ -322,6 +350,7 @@ void ledger_charge(uint32_t site, int64_t bytes) {
     struct visit visit;
     if (!ledger_is_on || !site || !begin(&visit))
         return;
-    book_rarely(site, bytes > 0 ? ALLOCATION : FREE, (struct heap_weight){.bytes = __builtin_llabs(bytes)});
+    int64_t amount = __builtin_llabs(bytes);
+    book_rarely(site, bytes > 0 ? ALLOCATION : FREE, (struct heap_weight){0, amount, amount, 0, 0});
     end(&visit);
 }

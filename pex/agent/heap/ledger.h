@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/heap/blocks.h"
+#include "agent/heap/sampling.h"
 
 /* The session keeps the heap's totals, and the job is selected. */
 SHARED bool ledger_is_on;
@@ -23,6 +24,8 @@ void ledger_exiting(void);
 
 /* Books an allocation at the thread's present site, unless the session is suspended or leaves the thread out. */
 void ledger_add(const void *block, size_t size, const void *caller);
+/* The same for a caller that has taken the block's ticket already. */
+void ledger_add_picked(const void *block, uint64_t ticket, const void *caller);
 /* Books a free, if the block was booked. That goes on during a suspension, and in every thread. */
 void ledger_remove(const void *block);
 /* The two halves of a free that may fail. The first gives a block with no site if it was not booked. */
@@ -41,11 +44,3 @@ uint32_t ledger_site(const void *caller);
 void ledger_charge(uint32_t site, int64_t bytes);
 /* As `ledger_site`, for the row that counts that site's mappings. Its charges are no part of the peak or the growth. */
 uint32_t ledger_mapping_site(const void *caller);
-
-/* What a block stands for. */
-struct heap_weight {
-    int64_t blocks, bytes, blocks_variance, bytes_variance;
-};
-
-/* Set while allocations are sampled. It is asked again at the block's free, and must give the same answer. */
-SHARED struct heap_weight (*ledger_weigh)(uintptr_t address, size_t size);

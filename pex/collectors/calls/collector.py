@@ -24,11 +24,11 @@ class CallCollector(Collector):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.patches_jobs = session.definition.uses_hooks
+        self.patches_jobs = session.definition.enters_jobs
 
     @staticmethod
     def check(definition: Definition, request: Request) -> None:
-        if definition.type == "*STATS" and not (request.command or request.processes or definition.jobs):
+        if definition.type != "*TRACE" and not (request.command or request.processes or definition.jobs):
             needing_agent = ("pgm", "trigger", "builtins", "requests", "sql", "heap")
             if keys := [key for key in needing_agent if getattr(definition, KEYS[key].field)]:
                 raise PexError(

@@ -66,7 +66,9 @@ class SyscallCollector(RingCollector):
     def start(self) -> None:
         session = self.session
         choice, cause = _chosen_method(), f"{_CHOICE} asks for the agent"
-        if choice is not Method.AGENT:
+        if session.definition.enters_jobs:
+            cause = "`heap` needs the agent, whose own calls the kernel's tracepoint would count too"
+        elif choice is not Method.AGENT:
             try:
                 limit = samples_bytes(session.definition)
                 self._start_recorder(RecorderKind.SYSCALL_COUNTER, limit, tracepoints=usable_tracepoints())
@@ -74,11 +76,12 @@ class SyscallCollector(RingCollector):
                 return
             except OSError as error:
                 cause = f"the kernel's tracepoint cannot be used ({error.strerror or error})"
+        cure = "Exact counts need a session without `heap`." if session.definition.enters_jobs else PRIVILEGE
         if choice is Method.TRACEPOINT:
-            raise PexError(f"System calls cannot be counted exactly: {cause}. {PRIVILEGE}")
+            raise PexError(f"System calls cannot be counted exactly: {cause}. {cure}")
         _prepare_agent(session)
         seen = "those of the C library" if session.plan.request.command else "reads and writes"
-        self.notice = f"Of the system calls only {seen} are counted, as {cause}.{'' if choice else f' {PRIVILEGE}'}"
+        self.notice = f"Of the system calls only {seen} are counted, as {cause}.{'' if choice else f' {cure}'}"
 
     def read(self, builder: "CollectionBuilder", since: Since) -> None:
         from pex.collectors.syscalls.build import read_system_calls

@@ -32,7 +32,7 @@ def add_warnings(builder: CollectionBuilder) -> None:
     collection.lost_more |= builder.needs_agent and any(site.control().unrecorded_gaps for site in session.sites())
     unseen = _unseen_programs(builder) if builder.needs_agent else {}
     for job, process in zip(collection.jobs, builder.jobs, strict=True):
-        why_not_entered = process.why_not_entered.replace(SAMPLE_IT, builder.without_agent) * definition.uses_hooks
+        why_not_entered = process.why_not_entered.replace(SAMPLE_IT, builder.without_agent) * definition.enters_jobs
         unseen_end = _UNSEEN_END * bool(job.ended and process.last_seen_tick)
         for note in filter(None, [*process.notes, unseen_end, why_not_entered, unseen.get(process)]):
             about[note].append(job)

@@ -149,6 +149,8 @@ static void look_for_objects(bool running) {
 
 /* Hooks the loaded objects, and those that are opened later. */
 static bool start(bool running) {
+    if (session.options & WITHOUT_HOOKS)
+        return false;
     modules_refresh();
     for (struct module *module = modules; module; module = module->next)
         module->is_reviewed = module->is_hooked = false;

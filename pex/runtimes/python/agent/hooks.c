@@ -230,7 +230,19 @@ static bool prepare(void) {
     return true;
 }
 
+/* The heap of a profile needs nothing but the interpreter's allocator and its frames. */
+static bool start_without_hooks(void) {
+    struct python_aside aside = python_step_aside();
+    py.header_size = python_number(py.PyBaseObject_Type, "__basicsize__");
+    stacks_prepare();
+    python_allocator_trace(true);
+    python_step_back(aside);
+    return true;
+}
+
 bool python_start(void) {
+    if (session.options & WITHOUT_HOOKS)
+        return start_without_hooks();
     struct python_aside aside = python_step_aside();
     select_all_managed(pgm_names_only_extensions());
     tool_id_note_new_selection();
