@@ -6,7 +6,7 @@ import numpy as np
 
 from pex.analysis.heap.report import CHARGED, heading
 from pex.analysis.heap.selection import HeapSelection
-from pex.analysis.heap.trend import FEWEST_POINTS, before_teardown, growth_rates, sparkline
+from pex.analysis.heap.trend import FEWEST_POINTS, before_idling, before_teardown, growth_rates, sparkline
 from pex.analysis.listing.listing import Listing, Priority, TableColumn
 from pex.analysis.listing.rows import Field
 from pex.analysis.query.query import Query
@@ -24,6 +24,8 @@ from pex.runtimes.languages import is_import_frame, language_of
 RATE = "growth_bytes_per_s"
 TOO_SHORT = "No job ran for long enough to tell what keeps growing."
 _CALLERS_NAMED = 4
+_MOST_IDLE = 0.5
+"""The share of a running job's time that may count as idle. A heap that stood still for longer has settled."""
 
 
 @dataclass
@@ -114,17 +116,19 @@ def _lives(selection: HeapSelection, window: Window) -> dict[int, slice]:
     """For each job that has enough of them, the points at which it ran. NONE stands for jobs that were merged."""
     growth, jobs, lives = selection.heap.growth, selection.collection.jobs, {}
     present, group = distinct(_jobs_of_rows(selection))
-    for number, total in zip(present.tolist(), growth.live_bytes(group, len(present)), strict=True):
+    changes = np.zeros((len(present), len(growth.time_ns)), np.int64)
+    np.add.at(changes, (group[growth.stack], growth.point), 1)
+    for number, total, changed in zip(present.tolist(), growth.live_bytes(group, len(present)), changes, strict=True):
         if not len(held := np.flatnonzero(total > 0)):
             continue
-        first, stop = max(0, int(held[0]) - 1), int(held[-1]) + 1
-        if number != NONE:
-            first = max(first, int(np.searchsorted(growth.time_ns, jobs[number].joined_ns)))
-        if all(job.ended for job in jobs) if number == NONE else jobs[number].ended:
-            if number != NONE and "elapsed" in jobs[number].usage:
-                stop = min(stop, int(np.searchsorted(growth.time_ns, jobs[number].end_ns)) + 1)
-            if first < stop:
-                stop = first + before_teardown(growth.time_ns[first:stop], total[first:stop])
+        own = jobs if number == NONE else [jobs[number]]
+        first = max(int(held[0]) - 1, int(np.searchsorted(growth.time_ns, min(job.joined_ns for job in own))))
+        stop, has_ended = int(held[-1]) + 1, all(job.ended for job in own)
+        if has_ended and all("elapsed" in job.usage for job in own):
+            stop = min(stop, int(np.searchsorted(growth.time_ns, max(job.end_ns for job in own))) + 1)
+        if has_ended and first < stop:
+            stop = first + before_teardown(growth.time_ns[first:stop], total[first:stop])
+        stop = first + before_idling(changed[first:stop], _MOST_IDLE / 2 if has_ended else _MOST_IDLE)
         first = max(first, int(np.searchsorted(growth.time_ns, window.since_ns)))
         stop = min(stop, int(np.searchsorted(growth.time_ns, window.until_ns, side="right")))
         if stop - first >= FEWEST_POINTS:

@@ -15,6 +15,7 @@ _FEWEST_RISES = 4
 _GAIN_OVER_FALL = 2
 _LEAST_RECENT_RATE = 0.5
 """The rate in the last quarter, as a share of that in the last half, below which a series is levelling off."""
+_STILL_SHARE = 0.9
 _SPARKS = "▁▂▃▄▅▆▇█"
 _SPARK_WIDTH = 12
 
@@ -52,6 +53,15 @@ def before_teardown(time_ns: Column, total: Column) -> int:
     """How many of an ended job's points come before its last fall, in which it frees what it has in order to exit."""
     count, earliest = len(total), np.searchsorted(time_ns, (time_ns[0] + 3 * time_ns[-1]) // 4, side="right") - 1
     return count - int(total[earliest:][::-1].argmax())
+
+
+def before_idling(changes: Column, most: float) -> int:
+    """How many of a job's points come before a last stretch in which its heap all but stood still, as a server's does
+    once the load has ended. `changes` counts the stacks that changed at each. The stretch is at `most` this share."""
+    is_still = changes[::-1] == 0
+    fits = is_still & (np.cumsum(is_still) >= _STILL_SHARE * np.arange(1, len(changes) + 1))
+    length = int(np.flatnonzero(fits).max(initial=-1)) + 1
+    return len(changes) - (length if length <= most * len(changes) else 0)
 
 
 def sparkline(time_ns: Column, live: Column) -> str:

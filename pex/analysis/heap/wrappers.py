@@ -40,6 +40,9 @@ def wrapper_rows(collection: Collection, heap: Heap, is_own: Mask) -> Mask:
     is_helper = (is_unnamed | (name == AllocatorName.POSSIBLE))[symbol]
     named = nearest(stacks.parent, ~is_helper)
     found: Mask = is_own & (named != NONE) & (name[symbol[named]] == AllocatorName.CERTAIN)
+    program = np.unique([each.program for each in symbols], return_inverse=True)[1][symbol]
+    is_interface = (stacks.parent != NONE) & (program != program[stacks.parent])
+    found |= is_own & is_interface & (name[symbol] == AllocatorName.POSSIBLE)
     behaviour = _Behaviour(collection, heap, is_own, name)
     for _ in range(_MOST_LAYERS):
         if not (layer := behaviour.wrappers(is_own & ~found, may_wrap)):

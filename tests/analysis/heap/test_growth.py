@@ -73,6 +73,12 @@ def test_freeing_all_before_the_exit_hides_nothing():
     assert pick(rows(made, type="growth"), "growth_bytes_per_s", "live_bytes") == [(1000, 59_000)]
 
 
+def test_a_server_that_went_idle_has_not_levelled_off():
+    filled = held("main fill", 1, live=1000 * np.minimum(T, 40))
+    assert pick(rows(with_heap(filled, jobs=RUNNING), type="growth"), "growth_bytes_per_s") == [(1000,)]
+    assert rows(with_heap(filled, held("main serve", 1, live=NOISE), jobs=RUNNING), type="growth") == []
+
+
 def test_a_window():
     made = with_heap(held("main fill", 1, live=1000 * np.minimum(T, 30)), jobs=RUNNING)
     assert rows(made, type="growth") == []

@@ -28,6 +28,11 @@ def test_a_name_that_only_mentions_allocating_is_not_enough(name):
     assert payers(held(f"main {name}", 10)) == {name}
 
 
+def test_an_allocator_that_a_program_offers_to_its_modules():
+    plugin = native("remember", "leak.so", "/src/leak.c", 1)
+    assert payers(held(["main", (plugin, 3), "RM_Alloc", "zmalloc"], 10)) == {"remember"}
+
+
 def test_the_insides_of_a_named_allocator():
     assert payers(held(["main", "load", "ngx_palloc", (c("nginx+0x4a10"), 1), "ngx_alloc"], 10)) == {"load"}
 
