@@ -8,10 +8,12 @@ from itertools import accumulate, chain
 import numpy as np
 
 from pex.analysis.merge.calls import merged_calls, merged_slowest
+from pex.analysis.merge.code import mixed_builds
 from pex.analysis.merge.events import merged_trace
 from pex.analysis.merge.fit import check_fit, without_repeats
+from pex.analysis.merge.heaps import merged_heap
 from pex.analysis.merge.parts import Part, symbol_numbering
-from pex.analysis.merge.samples import merged_profile, mixed_builds, sample_metrics_left_out
+from pex.analysis.merge.samples import merged_profile, sample_metrics_left_out
 from pex.analysis.platform import platform_of
 from pex.model.collection import Collection, Machine
 from pex.model.columns import NONE, Column
@@ -44,9 +46,10 @@ def merge(collections: Sequence[Collection], labels: Sequence[str], name: str) -
     merged.slowest = merged_slowest(parts)
     left_out += _add_sql(merged, parts, labels)
     merged.profile, merged.trace = merged_profile(parts), merged_trace(parts)
+    merged.heap, without_heap = merged_heap(parts, labels)
     _add_native_objects(merged, collections)
-    left_out += sample_metrics_left_out(parts, labels)
-    merged.warnings = [*repeats, *left_out, *mixed_builds(merged.profile), *overlaps]
+    left_out += without_heap + sample_metrics_left_out(parts, labels)
+    merged.warnings = [*repeats, *left_out, *mixed_builds(merged), *overlaps]
     merged.warnings += [each for each in _inherited(collections, labels) if each not in merged.warnings]
     return merged
 
@@ -95,7 +98,12 @@ def _add_owners(merged: Collection, part: Collection, offset_ns: int) -> Column:
         )
     merged.threads += [replace(thread, job=thread.job + jobs) for thread in part.threads]
     numbers = np.append(np.arange(threads, len(merged.threads)), NONE)
-    tables = (part.tree, part.procedures, part.slowest, *(each.stacks for each in (part.profile, part.trace) if each))
+    tables = (
+        part.tree,
+        part.procedures,
+        part.slowest,
+        *(each.stacks for each in (*part.located_stacks, part.trace) if each),
+    )
     is_shared = any(NONE in table.thread for table in tables) or any(row.thread == NONE for row in part.sql)
     if part.jobs and not part.origins and is_shared:
         numbers[NONE] = len(merged.threads)
