@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pex.abi.attach import AttachOutcome
 from pex.analysis.events.times import nanoseconds
 from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.query.query import Query
-from pex.analysis.reports import event_rows, flat_rows, tree_rows
+from pex.analysis.reports import build_report, event_rows, flat_rows, tree_rows
 from pex.definition.lookup import find_definition
 from pex.library import Library
 from pex.model import collection as model
@@ -54,6 +54,17 @@ class Collection:
         A program profile has no paths either, and gives its programs with their modules, procedures and statements.
         """
         return tree_rows(self._data)
+
+    def heap(
+        self, by: Literal["procedure", "statement"] = "procedure", *, tree: bool = False, charge_back: bool = False
+    ) -> list[Row]:
+        """The bytes allocated, held at the peak and never freed, with the most at the peak first."""
+        query = Query(type="heap", by=(by,), charge_back=charge_back)
+        return (tree_rows if tree else flat_rows)(self._data, query)
+
+    def growth(self) -> list[Row]:
+        """The program's statements whose live bytes keep growing, the fastest first."""
+        return list(build_report(self._data, Query(type="growth")).data)
 
     def events(
         self,

@@ -102,7 +102,8 @@ def _match_stripped(group: Pair, collections: tuple[Collection, Collection]) -> 
 
 
 def _builds(collection: Collection, rows: list[Row]) -> set[str]:
-    programs, images = {row["program"] for row in rows}, collection.profile.images if collection.profile else []
+    programs = {row["program"] for row in rows}
+    images = [image for code in collection.located_stacks for image in code.images]
     found = {each.build_id for each in collection.objects if each.program in programs}
     return (found | {each.build_id or each.code_hash for each in images if each.program in programs}) - {""}
 
@@ -135,7 +136,9 @@ def _procedure(row: Row) -> str:
 
 
 def _action(row: Row) -> str | None:
-    """The row's system call, SQL statement, request or cause of waiting."""
+    """The row's system call, SQL statement, request, cause of waiting, or line of source, which may have moved."""
+    if row.get("level") == "statement":
+        return row["source"] or f"line {row['line']}"
     return (
         row.get("svc") or row.get("statement") or row.get("request") or ("wait_us" in row and row.get("cause")) or None
     )

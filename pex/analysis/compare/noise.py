@@ -17,6 +17,8 @@ _SCATTER, _SCATTER_WITHOUT_SPEED = 0.042, 0.08
 a margin that is due to chance."""
 _ROW_SCATTER = 0.04
 """A small row's additional scatter. The row may also have run in one stretch, at any of the run's speeds."""
+_PEAK_SCATTER = 0.08
+"""The heap's peak may come at another of several moments that hold about as much, and then be shared out otherwise."""
 _CONTENTION, _MOST_QUEUEING = 0.015, 4
 """On a busy machine even CPU time scatters more, as caches and cores are shared."""
 _QUEUE_SCATTER = 0.25
@@ -50,6 +52,8 @@ class Noise:
     def of(cls, base: Run, new: Run, pairs: list[Pair], scale: float) -> "Noise":
         """`scale` turns the base's samples into those of the new run's interval."""
         metric, collection = new.declared, new.collection
+        if new.type == "heap":
+            return cls(new, scatter=0, row_scatter=_PEAK_SCATTER * (metric.name == "peak_bytes"))
         if metric.unit is not Unit.NANOSECONDS and not metric.is_sampled:
             return cls(new)
         cpu = next((name for name in ("inline_cpu_us", "samples", "cpu_us") if name in new.columns), "")
@@ -99,6 +103,8 @@ class Noise:
             error = hypot(_HOOK_ERROR, _HOOK_ERROR_IN_ROW * sqrt(rest))
             deviation = hypot(deviation, error * self.call_cost_us * calls)
             # The bias in a margin is alike in both runs, and cancels. What is due to chance does not.
+            deviation = hypot(deviation, sqrt(column_sum(pair.base, "variance") + column_sum(rows, "variance")))
+        elif self.run.heap_sample_bytes:
             deviation = hypot(deviation, sqrt(column_sum(pair.base, "variance") + column_sum(rows, "variance")))
         if Time.WAIT in metric.time:
             queued = self.queueing * self._cpu_in(rows)

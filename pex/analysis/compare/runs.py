@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pex.analysis.events.defaults import SUMMARIES, summaries
+from pex.analysis.heap.margins import MARGINS
 from pex.analysis.listing.listing import Report
 from pex.analysis.listing.rows import Field, Fields, Row, Rows
 from pex.analysis.query.columns import find_column
@@ -11,13 +12,26 @@ from pex.analysis.query.platforms import PLATFORM_LEVELS
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.analysis.stacks.margins import DEVIATIONS, MARGIN_OF
+from pex.analysis.stacks.requests import has_requests
 from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.events.kinds import EventKind
 from pex.model.metrics import Metric, Time, Unit, declared
 
 TYPES = ("stats", "profile", "svc", "sql", "requests", "waits", "task", *SUMMARIES)
-GROUPINGS = ("program", "module", "class", "procedure", "job", "host", "file", "peer", "database", *PLATFORM_LEVELS)
+GROUPINGS = (
+    "program",
+    "module",
+    "class",
+    "procedure",
+    "statement",
+    "job",
+    "host",
+    "file",
+    "peer",
+    "database",
+    *PLATFORM_LEVELS,
+)
 _DEFAULT_METRICS = {"stats": "cpu", "heap": "bytes"}
 _OF_ONE_CALL = ("p50_us", "p99_us", "max_us", "mean_", "repeats")
 
@@ -31,6 +45,8 @@ class Run:
     """The column that is compared."""
     rows: list[Row]
     """Where the compared column has margins or is sampled, each row also has the `variance` that chance gives it."""
+    heap_sample_bytes: int = 0
+    """If the heap is compared, the larger of the two runs' mean bytes between samples."""
 
     @property
     def columns(self) -> Fields:
@@ -50,9 +66,11 @@ class Run:
         """A column that only its report declares has little more than its unit."""
         column = self.metric.removeprefix(self.prefix)
         time = Time.ELAPSED if column == "latency_us" else Time.NONE
-        return {each.column: each for each in declared()}.get(column) or Metric(
+        metric = {each.column: each for each in declared()}.get(column) or Metric(
             column, self.field.unit or Unit.COUNT, "", is_peak=self.is_of_one_call, time=time
         )
+        one_sample = self.heap_sample_bytes if metric.unit is Unit.BYTES else min(self.heap_sample_bytes, 1)
+        return replace(metric, noise=max(metric.noise, one_sample))
 
     @property
     def is_of_one_call(self) -> bool:
@@ -75,18 +93,33 @@ def read_runs(base: Collection, new: Collection, asked: Query, metric: str | Non
         )
     if not asked.type and str(metric).endswith("sql_calls"):
         types = ["requests"]
+    if "heap" in types and metric is None and are_snapshots(base, new) and not asked.requests:
+        types = ["heap"]
     if metric == "count" and "svc" in types:  # In other reports, `count` is another word for samples.
         types = ["svc"]
     refusals = []
     for name in types:
         by = asked.by or ("procedure",) * (name in SUMMARIES)
-        query = replace(asked, type=name, view="flat", by=by)
+        query, word = replace(asked, type=name, view="flat", by=by), metric
+        if name == "heap" and are_snapshots(base, new):
+            query = query if asked.by else replace(query, by=("statement",), charge_back=True)
+            word = metric or "unfreed_bytes"
         try:
-            before = _run(base, query, metric)
-            return before, _run(new, query, before.metric)
+            if (asked.charge_back or "statement" in asked.by) and name != "heap":
+                raise PexError("--by statement and --charge-back compare only the heap. Add --type heap.")
+            before = _run(base, query, word)
+            after = _run(new, query, before.metric)
+            every = max((each.heap.sample_bytes for each in (base, new) if each.heap and name == "heap"), default=0)
+            return replace(before, heap_sample_bytes=every), replace(after, heap_sample_bytes=every)
         except PexError as refusal:
             refusals.append(refusal)
     raise refusals[0]
+
+
+def are_snapshots(base: Collection, new: Collection) -> bool:
+    """Whether both have the heap of one session, at two of its moments."""
+    is_same = (base.started, base.machine.host) == (new.started, new.machine.host) and not (base.origins or new.origins)
+    return bool(is_same and base.heap and new.heap and base.elapsed_ns != new.elapsed_ns)
 
 
 def _types(collection: Collection) -> list[str]:
@@ -96,6 +129,8 @@ def _types(collection: Collection) -> list[str]:
     found = of_events + of_calls if trace and EventKind.CALL not in trace.kinds else of_calls + of_events
     if profile:
         found += ["profile", *["svc"] * bool(profile.system_calls.method)]
+    if collection.heap and not trace:
+        found.insert(len(found) if profile or has_requests(collection) else 0, "heap")
     return [*found, "task"]
 
 
@@ -117,6 +152,9 @@ def _run(collection: Collection, query: Query, word: str | None) -> Run:
     fields = report.rows.fields
     if (margin := fields.get(MARGIN_OF.get(metric, ""))) and margin.chance is not None:
         fields = {**fields, "variance": Field((margin.chance / 1000 / DEVIATIONS) ** 2)}
+    prefix = "cum_" * metric.startswith("cum_")
+    if query.type == "heap" and (margin := fields.get(prefix + MARGINS.get(metric.removeprefix(prefix), "none"))):
+        fields = {**fields, "variance": Field((margin.values / DEVIATIONS) ** 2)}
     if collection.profile and query.type in ("requests", "waits") and fields[metric].unit is Unit.NANOSECONDS:
         fields = {**fields, "variance": Field(fields[metric].values / 1e6 * collection.profile.interval_ns)}
     rows = [row for row in Rows(fields, report.rows.order) if row[metric] is not None]

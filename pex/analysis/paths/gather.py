@@ -13,17 +13,19 @@ from pex.analysis.samples.selection import SampleSelection
 from pex.analysis.stacks.totals import measured, real_symbols
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, sum_by
+from pex.model.samples.code import Image
+from pex.model.samples.located import LocatedStacks
 from pex.model.stacks import StackTable, joined_stacks
-from pex.model.symbol import UNSEEN, Symbol
+from pex.model.symbol import NO_PROCEDURE, UNSEEN, Symbol
 
 
 class Frame(NamedTuple):
-    """Only a sample knows more than its procedure."""
+    """Only samples and the heap know more than the procedure."""
 
     symbol: Symbol
     file: str | None = None
     line: int | None = None
-    image: int | None = None
+    image: Image | None = None
     address: int | None = None
     is_inlined: bool = False
 
@@ -82,22 +84,26 @@ def _of_calls(collection: Collection) -> _Source:
 def _of_samples(collection: Collection) -> _Source:
     selection = SampleSelection.of(collection, Query(view="tree"))
     profile, stacks = selection.profile, selection.stacks
-    frames = []
-    for location in profile.locations:
-        symbol = collection.symbols[location.symbol]
-        file = symbol.file if location.source is None else profile.sources[location.source].path
-        frames.append(Frame(symbol, file, location.line, location.image, location.address, location.is_inlined))
     cpu, wait = stacks["samples"] * profile.interval_ns, stacks["wait_samples"] * profile.interval_ns
     calls = sum_by(profile.system_calls.stack, profile.system_calls.count, len(stacks))
     derived = {"cpu": cpu, "wait": wait, "elapsed": cpu + wait, "svc_calls": calls}
-    return frames, replace(stacks, metrics=stacks.metrics | derived)
+    return _frames(collection, profile), replace(stacks, metrics=stacks.metrics | derived)
 
 
 def _of_heap(collection: Collection) -> _Source:
     collection = with_heap(collection)
     assert collection.heap is not None
-    symbols = (collection.symbols[each.symbol] for each in collection.heap.locations)
-    return [Frame(symbol if symbol.procedure else UNSEEN) for symbol in symbols], collection.heap.stacks
+    return _frames(collection, collection.heap), collection.heap.stacks
+
+
+def _frames(collection: Collection, code: LocatedStacks) -> list[Frame]:
+    frames = []
+    for at in code.locations:
+        symbol = UNSEEN if (symbol := collection.symbols[at.symbol]) == NO_PROCEDURE else symbol
+        file = symbol.file if at.source is None else code.sources[at.source].path
+        image = None if at.image is None else code.images[at.image]
+        frames.append(Frame(symbol, file, at.line, image, at.address, at.is_inlined))
+    return frames
 
 
 _SOURCES = {"calls": _of_calls, "samples": _of_samples, "heap": _of_heap}

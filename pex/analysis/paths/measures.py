@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pex.analysis.platform import platform_of
+from pex.analysis.stacks.requests import has_requests
 from pex.analysis.stacks.totals import grand_totals, measured
 from pex.model.collection import Collection
 from pex.model.errors import PexError
@@ -24,6 +25,15 @@ from pex.model.metrics import (
 
 _PARTS = (*BREAKDOWN_METRICS, *WAIT_CAUSE_SAMPLES.values(), AWAIT_SAMPLES)
 _HELD, _ALLOCATED = ("peak_bytes", "unfreed_bytes", "unfreed_blocks"), ("bytes", "allocations")
+_MAPPED = ("mapped_bytes", "still_mapped_bytes")
+HEAP_SAMPLE_TYPES = {
+    "allocations": "alloc_objects",
+    "bytes": "alloc_space",
+    "unfreed_blocks": "inuse_objects",
+    "unfreed_bytes": "inuse_space",
+    "peak_bytes": "peak_space",
+}
+"""What pprof calls the heap's metrics, in its usual order."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +45,17 @@ class Measure:
     def name(self) -> str:
         return self.metric.name
 
+    @property
+    def sample_type(self) -> str:
+        return HEAP_SAMPLE_TYPES.get(self.name, self.name)
+
 
 def measures(collection: Collection) -> list[Measure]:
     """The first is the one that the default report ranks by."""
     calls, samples, heap = _of_calls(collection), _of_samples(collection), _of_heap(collection)
-    if collection.trace and EventKind.CALL not in collection.trace.kinds:
-        return heap + samples + calls
-    return calls + heap + samples
+    if collection.trace:
+        return calls + heap + samples if EventKind.CALL in collection.trace.kinds else heap + samples + calls
+    return calls + samples + heap if collection.profile or has_requests(collection) else heap + calls
 
 
 def carried(collection: Collection, chosen: Measure) -> list[Measure]:
@@ -60,7 +74,7 @@ def choose(collection: Collection, word: str | None) -> Measure:
     bare = word.strip().lower().removeprefix("inline_")
     bare = platform_of(collection).column_aliases.get(bare, bare)
     for measure in offered:
-        if bare in (measure.name, measure.metric.column, measure.metric.title.lower()):
+        if bare in (measure.name, measure.metric.column, measure.metric.title.lower(), measure.sample_type):
             return measure
     names = ", ".join(measure.name for measure in offered)
     raise PexError(f"{collection.name} has no metric {word}. Choose from {names}.")
@@ -89,8 +103,12 @@ def _of_samples(collection: Collection) -> list[Measure]:
 
 
 def _of_heap(collection: Collection) -> list[Measure]:
-    trace = collection.trace
-    if trace is None or EventKind.ALLOC not in trace.counts():
+    heap, trace = collection.heap, collection.trace
+    if heap and len(heap.stacks):
+        names = [*_HELD, *_ALLOCATED, *(name for name in _MAPPED if heap.stacks["mapped_bytes"].any())]
+    elif trace and EventKind.ALLOC in trace.counts():
+        names = [*_HELD, *_ALLOCATED] if EventKind.FREE in trace.kinds else [*_ALLOCATED]
+    else:
         return []
     metrics = {metric.name: metric for metric in HEAP_METRICS}
-    return [Measure(metrics[name], "heap") for name in (_HELD if EventKind.FREE in trace.kinds else ()) + _ALLOCATED]
+    return [Measure(metrics[name], "heap") for name in names]

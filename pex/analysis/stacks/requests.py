@@ -14,6 +14,7 @@ from pex.model.dissolving import dissolved
 from pex.model.errors import PexError
 from pex.model.forest import nearest, nearest_above
 from pex.model.patterns import matches
+from pex.model.samples.located import LocatedStacks
 from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
 
@@ -87,19 +88,23 @@ def calls_for_report(collection: Collection, query: Query) -> Collection:
 
 
 def only_requests(collection: Collection, patterns: tuple[str, ...]) -> Collection:
-    """For an export. A profile keeps its other stacks, with no figures."""
+    """For an export. A profile and a heap keep their other stacks, with no figures."""
     query = Query(view="tree", requests=patterns)
     check_requests(collection, query)
     if collection.trace:
         raise PexError("--request does not narrow the export of a trace. Use `pex report --request --format json`.")
+
+    def narrowed(code: LocatedStacks) -> tuple[StackTable, Mask]:
+        symbol_at = np.array([location.symbol for location in code.locations], np.int64)
+        is_inside = within(code.stacks, chosen_symbols(collection.symbols, patterns)[symbol_at])
+        metrics = {name: each * is_inside for name, each in code.stacks.metrics.items()}
+        return replace(code.stacks, metrics=metrics), is_inside
+
+    if collection.heap:
+        collection = replace(collection, heap=replace(collection.heap, stacks=narrowed(collection.heap)[0]))
     if (profile := collection.profile) is None:
         return calls_for_report(collection, query)
-    symbol_at = np.array([location.symbol for location in profile.locations], np.int64)
-    is_inside, calls = (
-        within(profile.stacks, chosen_symbols(collection.symbols, patterns)[symbol_at]),
-        profile.system_calls,
-    )
-    stacks = replace(profile.stacks, metrics={name: each * is_inside for name, each in profile.stacks.metrics.items()})
+    (stacks, is_inside), calls = narrowed(profile), profile.system_calls
     calls = replace(calls, count=calls.count * np.append(is_inside, False)[calls.stack])
     return replace(collection, profile=replace(profile, stacks=stacks, system_calls=calls))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from pex.analysis.heap.source import has_heap
 from pex.analysis.listing.rows import Rows
 from pex.analysis.platform import platform_of
 from pex.analysis.stacks.requests import has_requests
@@ -45,6 +46,10 @@ def _has_events(collection: Collection) -> bool:
     return collection.trace is not None
 
 
+def _has_heap_totals(collection: Collection) -> bool:
+    return collection.heap is not None
+
+
 _CALLER = names("caller caller_program caller_module caller_file caller_line caller_kind")
 _REGION = names("level paragraph source address_from address_to")
 _EVENT = names(
@@ -52,7 +57,7 @@ _EVENT = names(
 )
 _LOCK = names("lock object address idle count duration_us contended_us longest_us unfinished holder held_us")
 _REQUEST = names("request calls unfinished latency_us mean_us p50_us p99_us max_us sql_calls")
-_HEAP = tuple(metric.column for metric in HEAP_METRICS)
+_HEAP = (*(metric.column for metric in HEAP_METRICS), *names("margin_bytes peak_margin_bytes unfreed_margin_bytes"))
 _OF_JOBS = names("exit_status signal ended joined_us method runtime command cpu_before_join_us")
 _ABOUT = names("type definition command elapsed_us offset_us overhead_removed_us lost complete interval_us misses")
 
@@ -132,12 +137,34 @@ _TABLES = (
         (*_LOCK, *CODE, *JOB),
         reported("locks", "lock"),
     ),
+    Table("heap", "a procedure that allocated", has_heap, (*CODE, *JOB, *_HEAP), reported("heap", "procedure")),
     Table(
-        "heap",
-        "a procedure that allocated",
-        lambda collection: collection.trace and EventKind.ALLOC in collection.trace.kinds,
-        (*CODE, *JOB, *_HEAP),
-        reported("heap", "procedure"),
+        "heap_statements",
+        "a statement that allocated",
+        _has_heap_totals,
+        (*CODE, "source", *JOB, *_HEAP),
+        reported("heap", "statement"),
+    ),
+    Table(
+        "heap_paths",
+        "a call path that allocated, by statement",
+        has_heap,
+        (*TREE, *CODE, "source", *JOB, *_HEAP, *(f"cum_{name}" for name in _HEAP)),
+        sources.heap_paths,
+    ),
+    Table(
+        "heap_growth",
+        "a statement whose live bytes keep growing",
+        _has_heap_totals,
+        (*CODE, "source", *JOB, *names("growth_bytes_per_s grown_bytes live_bytes")),
+        reported("growth", "statement"),
+    ),
+    Table(
+        "heap_history",
+        "a statement of the program's own, at one time",
+        _has_heap_totals,
+        (*CODE, "source", *JOB, "time_us", "live_bytes"),
+        sources.heap_history,
     ),
     Table("jobs", "a process", _always, (*JOB, "ppid", "user", *USAGE, *_OF_JOBS), reported("task", "job")),
     Table("threads", "a thread", _always, (*THREAD, *USAGE), reported("task", "thread")),

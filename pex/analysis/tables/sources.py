@@ -8,6 +8,7 @@ import numpy as np
 
 from pex.analysis.events.event_fields import EventFields
 from pex.analysis.events.selection import Selection
+from pex.analysis.heap.selection import HeapSelection
 from pex.analysis.jobs.balance import balances
 from pex.analysis.jobs.unattributed import collection_warnings
 from pex.analysis.listing.owners import Owners, origin_owners, owner_fields
@@ -15,6 +16,7 @@ from pex.analysis.listing.rows import Field, Fields, Rows
 from pex.analysis.query.query import Query
 from pex.analysis.reports import build_report
 from pex.analysis.samples.locations import of_kind
+from pex.analysis.stacks.flat import code_keys, rows_by_code
 from pex.model.collection import Collection, Origin
 from pex.model.columns import NONE, Column, sum_by
 from pex.model.metrics import Unit
@@ -34,6 +36,24 @@ def reported(kind: str, *by: str, tree: bool = False) -> Callable[[Collection], 
         yield _rows(fields)
 
     return source
+
+
+def heap_paths(collection: Collection) -> Iterator[Rows]:
+    """Events have no lines."""
+    return reported("heap", "statement" if collection.heap else "procedure", tree=True)(collection)
+
+
+def heap_history(collection: Collection) -> Iterator[Rows]:
+    """Libraries are charged to their callers, as in the growth report. A statement that held nothing has no row."""
+    by = ("collection" if collection.merge_jobs else "job", "statement")
+    selection = HeapSelection.of(collection, Query(type="growth", view="flat", by=by, charge_back=True))
+    growth, key = selection.heap.growth, code_keys(selection, selection.stacks, selection.code, selection.selected)
+    totals = selection.add_up(key, cumulative=False)
+    live = growth.live_bytes(np.where(key == NONE, NONE, np.searchsorted(totals.key, key)), len(totals.key))
+    point, row = np.nonzero(live.T)
+    fields = {name: field.take(row) for name, field in selection.names(rows_by_code(selection, totals)).items()}
+    fields["time_us"] = Field(growth.time_ns[point], Unit.NANOSECONDS)
+    yield _rows(fields | {"live_bytes": Field(live[row, point], Unit.BYTES)})
 
 
 def events(collection: Collection) -> Iterator[Rows]:

@@ -52,6 +52,7 @@ def _percentage(_context: click.Context, option: click.Parameter, given: str | N
     metavar="WHAT",
     help=f"What a row is: {', '.join(GROUPINGS)}.",
 )
+@click.option("--charge-back", is_flag=True, help="Charge the heap of libraries and wrappers to the calling code.")
 @click.option("--match", metavar="PATTERN", multiple=True, help="Only these names, as in 'parse*' or 'json.*'.")
 @click.option("--request", "requests", metavar="PATTERN", multiple=True, help="Only the work of these requests.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Print only the first N rows. All are judged.")
@@ -66,6 +67,7 @@ def command(
     exact: bool,
     type_: str | None,
     by: str | None,
+    charge_back: bool,
     match: tuple[str, ...],
     requests: tuple[str, ...],
     top: int | None,
@@ -83,6 +85,7 @@ def command(
       pex compare main.pex branch.pex --fail-over 10         status 1 if CPU time rose by over 10%
       pex compare OLD NEW --metric calls --fail-over 0       status 1 on one call more
       pex compare OLD NEW --type heap --by module            who allocates more
+      pex compare OLD NEW --metric peak_bytes --fail-over 5  status 1 if the heap's peak rose by over 5%
       pex compare OLD NEW --type requests --metric p99       which routes have a slower tail
     """
     if min_percent is not None and fail_over is None:
@@ -90,7 +93,7 @@ def command(
     paths = [current_library().find_collection(reference) for reference in (base, new)]
     output.check(*paths)
     before, after = (replace(read_collection(path), name=path.stem) for path in paths)
-    query = Query(type=type_, by=(by,) if by else (), match=match, requests=requests)
+    query = Query(type=type_, by=(by,) if by else (), charge_back=charge_back, match=match, requests=requests)
     comparison = compare(before, after, query, metric, Gate(fail_over, min_percent, exact))
     is_for_people = FORMATS[output.format].for_people
     output.write_table(for_people(comparison, top, output.page) if is_for_people else as_data(comparison, top))

@@ -19,14 +19,14 @@ from pex.render.exports.table import EXPORTS, export
 @click.option(
     "--metric",
     metavar="METRIC",
-    help="The figure that a format holds, or opens with: elapsed, cpu, wait, calls, read_bytes, samples and so on.",
+    help="The figure that a format holds, or opens with: elapsed, cpu, wait, calls, peak_bytes, samples and so on.",
 )
 @click.option(
     "--by",
     metavar="WHAT",
     multiple=True,
     callback=split_words,
-    help="In a flame graph, keep each host, collection, job or thread apart, or each sampled statement.",
+    help="In a flame graph, keep each host, collection, job or thread apart, or each statement of samples or the heap.",
 )
 @click.option(
     "--table", metavar="TABLE", help="The table that a parquet file holds. `pex query COLLECTION` lists them."

@@ -51,7 +51,8 @@ class _Decoder:
         return column
 
     def _of_ledgers(self, values: Sequence[int]) -> Column:
-        return np.array(values, np.int64).take(self._owner)
+        column: Column = np.array(values, np.int64)[self._owner]
+        return column
 
     def _figures(self, peak: PeakFile, is_sampled: bool) -> Figures:
         """What a program held at its exec was not freed, but is no leak either."""

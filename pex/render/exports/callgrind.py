@@ -26,6 +26,10 @@ _BATCH = 8192
 def write(request: Request) -> None:
     collection, first = request.collection, choose(request.collection, request.metric)
     wanted = list(dict.fromkeys([first, *carried(collection, first)]))
+    # A call needs a count. The heap's calls by line have none, and would add to those of the other metrics.
+    if apart := [each for each in wanted if collection.heap and (each.source == "heap") != (first.source == "heap")]:
+        wanted = [each for each in wanted if each not in apart]
+        request.notes.append(f"The heap and the times go in separate files. --metric {apart[0].name} writes the other.")
     paths = gather(collection, wanted)
     paths = merged(paths, np.zeros(len(collection.threads) + 1, np.int64), [Frame(*each[:3]) for each in paths.frames])
     paths = with_folded_procedures(paths, collection)

@@ -25,10 +25,11 @@ class Flame:
         collection, query = request.collection, Query(by=request.by)
         platform_of(collection).resolve(collection, replace(query, type="stats"))
         measure, owners = choose(collection, request.metric), Owners.of(collection, query)
-        if query.level == "statement" and measure.source != "samples":
+        has_lines = measure.source == "samples" or (measure.source == "heap" and collection.heap)
+        if query.level == "statement" and not has_lines:
             raise PexError(
-                f"--by statement needs samples, and {measure.name} was counted by procedure. Leave it out, or "
-                'export the samples of a definition with type = "*PROFILE".'
+                f"--by statement needs samples or the heap's totals, and {measure.name} was counted by procedure. "
+                'Leave it out, or export the samples of a definition with type = "*PROFILE".'
             )
         paths = gather(collection, [measure])
         paths = paths if any_depth else shallow(paths)

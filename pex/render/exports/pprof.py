@@ -8,7 +8,7 @@ import numpy as np
 
 from pex.analysis.listing.owners import thread_owners
 from pex.analysis.paths.gather import Frame, Paths, gather
-from pex.analysis.paths.measures import carried, choose
+from pex.analysis.paths.measures import HEAP_SAMPLE_TYPES, carried, choose
 from pex.analysis.paths.shaping import OWNER, merged, shallow
 from pex.analysis.platform import platform_of
 from pex.model.collection import Collection
@@ -36,17 +36,22 @@ Location = tuple[Frame, ...]
 def write(request: Request) -> None:
     collection, strings = request.collection, Numbering([""])
     offered = carried(collection, default := choose(collection, request.metric))
+    usual = list(HEAP_SAMPLE_TYPES)
+    offered.sort(key=lambda each: usual.index(each.name) if each.name in usual else len(usual))
     paths = merged(shallow(gather(collection, offered)), np.append(np.arange(len(collection.threads)), NONE))
     paths, locations = _located(paths)
 
     def value_type(field: int, name: str, unit: str) -> bytes:
         return message(field, number(1, strings(name)), number(2, strings(unit)))
 
-    header = [value_type(_SAMPLE_TYPE, each.name, each.metric.unit.name.lower()) for each in offered]
-    header += [number(_DEFAULT_SAMPLE_TYPE, strings(default.name)), number(_DURATION, collection.elapsed_ns)]
+    header = [value_type(_SAMPLE_TYPE, each.sample_type, each.metric.unit.name.lower()) for each in offered]
+    header += [number(_DEFAULT_SAMPLE_TYPE, strings(default.sample_type)), number(_DURATION, collection.elapsed_ns)]
     header += [number(_TIME, max(0, round(collection.started.timestamp() * 1e6) * 1000))]
     header += [number(_COMMENT, strings(line)) for line in (collection.command, *collection.warnings) if line]
-    if collection.profile:
+    if default.source == "heap":
+        period = collection.heap.sample_bytes if collection.heap else 0
+        header += [value_type(_PERIOD_TYPE, "space", "bytes"), number(_PERIOD, max(1, period))]
+    elif collection.profile:
         header += [value_type(_PERIOD_TYPE, "cpu", "nanoseconds"), number(_PERIOD, collection.profile.interval_ns)]
     with request.open() as file, gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as stream:
         stream.write(b"".join(header))
@@ -71,11 +76,11 @@ def _located(paths: Paths) -> tuple[Paths, list[Location]]:
 
 def _code(collection: Collection, locations: list[Location], strings: Numbering[str]) -> Iterator[bytes]:
     """The locations, with their functions and mappings. pprof takes the first mapping for the program."""
-    images = collection.profile.images if collection.profile else []
-    program_first = sorted(range(len(images)), key=lambda at: (images[at].is_system, ".so" in images[at].program))
-    mappings = {index: ordinal for ordinal, index in enumerate(program_first, 1)}
-    for index, ordinal in mappings.items():
-        names = number(5, strings(images[index].path)), number(6, strings(images[index].build_id))
+    images = dict.fromkeys(image for code in collection.located_stacks for image in code.images)
+    program_first = sorted(images, key=lambda image: (image.is_system, ".so" in image.program))
+    mappings = {image: ordinal for ordinal, image in enumerate(program_first, 1)}
+    for each, ordinal in mappings.items():
+        names = number(5, strings(each.path)), number(6, strings(each.build_id))
         already_symbolized = (number(field, 1) for field in (7, 8, 9, 10))
         yield message(_MAPPING, number(1, ordinal), number(3, _ALL_MEMORY), *names, *already_symbolized)
     if not images:
