@@ -70,7 +70,7 @@ class Run:
             column, self.field.unit or Unit.COUNT, "", is_peak=self.is_of_one_call, time=time
         )
         one_sample = self.heap_sample_bytes if metric.unit is Unit.BYTES else min(self.heap_sample_bytes, 1)
-        return replace(metric, noise=max(metric.noise, one_sample))
+        return replace(metric, noise=one_sample) if one_sample > metric.noise else metric
 
     @property
     def is_of_one_call(self) -> bool:

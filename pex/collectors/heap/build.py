@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pex.collectors.builder import CollectionBuilder
+from pex.collectors.heap.ledger import LARGEST_TICK
 from pex.collectors.heap.locations import Locations
 from pex.collectors.heap.reader import LedgerReader
 from pex.collectors.heap.totals import Totals
@@ -34,6 +35,8 @@ def read_heap(builder: CollectionBuilder, since: Since) -> None:
     reader.add_ledgers()
     builder.damaged += reader.damaged
     totals, peak_tick = reader.total(), reader.highest_peak.peak_ticks
+    if not builder.session.definition.heap_sample_bytes and totals.change.sum() > totals.stacks["peak_bytes"].sum():
+        totals, peak_tick = totals.with_peak_at(LARGEST_TICK), builder.now  # A running job grew as it was read.
 
     def add() -> None:
         timeline = builder.timeline
