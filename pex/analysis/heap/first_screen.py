@@ -29,9 +29,9 @@ _NOTABLE_GROWTH = 0.01
 def heap_overview(collection: Collection, query: Query) -> Overview:
     listing = heap_listing(collection, query)
     findings = list(_findings(collection, query, listing))
-    options = ["--type heap --tree", "--type heap --sort unfreed"]
-    options += ["--type heap --source"] * (query.level == "statement") + ["--tree"] * bool(len(collection.tree))
-    options += ["--type heap --by job"] * (len(collection.jobs) > 1) + ["--type trace"] * bool(collection.trace)
+    options = ["--tree", "--sort unfreed", *["--source"] * (query.level == "statement")]
+    options = _whole(collection, query, options + ["--by job"] * (len(collection.jobs) > 1))
+    options += ["--tree"] * bool(len(collection.tree)) + ["--type trace"] * bool(collection.trace)
     return Overview(findings, options=options, listing=listing, rows=_ROWS)
 
 
@@ -67,8 +67,15 @@ def heap_suggestions(report: Report, query: Query) -> list[str]:
         options += ["--source"] * (not query.source and not heap.is_replayed) + ["--callers"] * (not query.callers)
         options += ["--by procedure"] * (query.charge_back and not view)
     options += ["--by job"] * (len(report.collection.jobs) > 1 and not query.owner)
-    options = [f"--type {query.type} {option}" for option in options[:1]] + options[1:]
+    options = _whole(report.collection, query, options)
     return options + (["--type heap"] if query.type == "growth" else ["--type growth"] * bool(len(heap.growth)))
+
+
+def _whole(collection: Collection, query: Query, options: list[str]) -> list[str]:
+    """Each option with the report's type before it, unless it means this report even alone."""
+    is_plain = query.type == "heap" and not (collection.profile or collection.trace)
+    bare = ("--sort", "--source", "--callers", "--charge-back") if is_plain else ()
+    return [option if option.startswith(bare) else f"--type {query.type} {option}" for option in options]
 
 
 def _findings(collection: Collection, query: Query, listing: Listing) -> Iterator[Finding]:
@@ -76,7 +83,8 @@ def _findings(collection: Collection, query: Query, listing: Listing) -> Iterato
     assert heap is not None
     if not len(listing) or "peak_bytes" in listing.unmeasured:
         return
-    when: tuple[Word, ...] = () if heap.peak_ns is None else (" at ", heap.peak_ns)
+    # The heading's elapsed time leaves out the preparing of native code, and must not seem to end before the peak.
+    when: tuple[Word, ...] = (" at ", heap.peak_ns) if heap.peak_ns and heap.peak_ns <= collection.elapsed_ns else ()
     yield Finding("Peak", (*_total(listing, "peak_bytes"), *when, *_holders(listing, "peak_bytes", "held")))
     title, verb = ("Never freed", "left") if all_exited(collection) else ("Held at the end", "held")
     yield Finding(title, (*_total(listing, "unfreed_bytes"), *_holders(listing, "unfreed_bytes", verb)))

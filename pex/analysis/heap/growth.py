@@ -23,7 +23,7 @@ from pex.runtimes.languages import is_import_frame, language_of
 
 RATE = "growth_bytes_per_s"
 TOO_SHORT = "No job ran for long enough to tell what keeps growing."
-_CALLERS_NAMED = 4
+_CALLERS_NAMED = 3
 _MOST_IDLE = 0.5
 """The share of a running job's time that may count as idle. A heap that stood still for longer has settled."""
 
@@ -81,7 +81,7 @@ def growth_listing(collection: Collection, query: Query) -> Listing:
     is_apart = not query.by_owner_alone and (query.owner or selection.owners.several)
     of_code = [
         TableColumn("charged_through", "through", Priority.LOW),
-        TableColumn("callers", "called from", Priority.LOW, is_sentence=True),
+        TableColumn("callers", "called from", Priority.MEDIUM, is_sentence=True),
     ]
     return Listing(
         title=f"What keeps growing{of_window(query)}",
@@ -93,16 +93,18 @@ def growth_listing(collection: Collection, query: Query) -> Listing:
             TableColumn(RATE, "per second"),
             TableColumn("trend", "trend"),
             TableColumn("grown_bytes", "grew by", Priority.HIGH),
-            TableColumn("live_bytes", "holds", Priority.MEDIUM),
+            TableColumn("live_bytes", "holds", Priority.LOW),
             *[TableColumn("jobs", "jobs", Priority.HIGH)] * (len(lives) > 1 and not is_apart),
             *(shown_owner(selection.owners) if is_apart else []),
             *([] if query.by_owner_alone else of_code),
         ],
         additive=(RATE, "grown_bytes", "live_bytes"),
         warnings=selection.warnings + [TOO_SHORT] * (not lives),
-        notes=[f"A rate is that of the last half of a job's time. {CHARGED}"] * bool(count),
+        has_shares=False,
+        base="A rate is that of the last half of each job's time.",
+        notes=[CHARGED] * bool(count),
         if_empty="Nothing keeps growing." if lives else "No growth was measured.",
-        meanings={RATE: "a second", "grown_bytes": "of growth", "live_bytes": "held"},
+        meanings={RATE: "a second"},
         summary=heading(selection),
     )
 

@@ -25,7 +25,7 @@ def implies_heap(collection: Collection, asked: Query) -> bool:
         choices &= {"--callers"} if collection.profile else _NOT_OF_CALLS - {"--job", "--thread", "--under"}
     elif asked.screen is not None and asked == Query(screen=asked.screen):
         return not has_requests(collection)
-    return bool(choices & _NOT_OF_CALLS or _figure(asked.sort))
+    return bool(choices & _NOT_OF_CALLS or figure_named(asked.sort))
 
 
 def resolve_heap(collection: Collection, query: Query) -> tuple[Collection, Query]:
@@ -40,12 +40,12 @@ def resolve_heap(collection: Collection, query: Query) -> tuple[Collection, Quer
     has_lines = any(each.line for each in collection.heap.locations)
     if query.folds and is_list and has_lines and not (query.by or query.source):
         query = replace(query, by=("statement",))
-    if not is_list and (figure := _figure(query.sort)):
+    if not is_list and (figure := figure_named(query.sort)):
         query = replace(query, sort=f"cum_{figure}")
     return collection, query
 
 
-def _figure(word: str | None) -> str | None:
+def figure_named(word: str | None) -> str | None:
     try:
         return find_column("--sort", word, _FIGURES, "") if word else None
     except PexError:

@@ -10,6 +10,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest, nearest_above
 from pex.model.heap import Heap
+from pex.model.symbol import Symbol
 from pex.runtimes.language import Origin
 from pex.runtimes.languages import language_of
 
@@ -28,11 +29,19 @@ def own_code(collection: Collection, heap: Heap, wanted: Mask) -> Column:
     """
     stacks, symbols = heap.stacks, collection.symbols
     symbol = symbols_of(heap)[stacks.location]
-    is_entry_script = symbols_where(symbols, lambda each: language_of(each.kind).is_entry_script(each))
-    is_own = in_application(collection, heap)[stacks.location] & ~is_entry_script[symbol]
+    program = np.unique([each.program for each in symbols], return_inverse=True)[1][symbol]
+    is_own = in_application(collection, heap)[stacks.location] & ~symbols_where(symbols, _is_generated)[symbol]
+    # Code with no lines is a library to another program's code that has them, as a server is to its plug-in.
+    with_line = nearest(stacks.parent, is_own & heap.rows_where(lambda location: location.line))
+    is_own &= (with_line == NONE) | (program[with_line] == program)
     row = nearest(stacks.parent, (is_own & ~wrapper_rows(collection, heap, is_own)) | wanted[stacks.location])
     in_package = (origins(collection) == Origin.PACKAGE)[symbol]
     first = nearest(stacks.parent, in_package & (nearest_above(stacks.parent, in_package) == NONE))
-    program = np.unique([each.program for each in symbols], return_inverse=True)[1][symbol]
     packaged = nearest(stacks.parent, in_package & (program == program[first]))
     return np.where(row != NONE, row, np.where(packaged != NONE, packaged, requesters(collection, heap)))
+
+
+def _is_generated(symbol: Symbol) -> bool:
+    """Whether an installer or the language's library wrote it, though it lies outside their folders."""
+    language = language_of(symbol.kind)
+    return language.is_entry_script(symbol) or (language.is_interpreted and language.origin(symbol) > Origin.PROGRAM)

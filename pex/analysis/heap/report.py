@@ -6,6 +6,7 @@ import numpy as np
 
 from pex.analysis.events.selection import Selection
 from pex.analysis.heap.margins import MARGINS, margin_field
+from pex.analysis.heap.options import figure_named
 from pex.analysis.heap.selection import HeapSelection, largest_first
 from pex.analysis.listing.arrange import arrange, chosen_columns
 from pex.analysis.listing.code import IMPORT_FRAMES
@@ -31,7 +32,7 @@ _SHOWN = (
     TableColumn("peak_bytes", "at peak", Priority.HIGH),
     TableColumn("unfreed_bytes", "never freed", Priority.HIGH),
     TableColumn("unfreed_blocks", "blocks", Priority.LOW, hide_if_empty=True),
-    TableColumn("bytes", "allocated", Priority.HIGH),
+    TableColumn("bytes", "allocated", Priority.MEDIUM),
     TableColumn("allocations", "allocations", Priority.MEDIUM),
     TableColumn("mapped_bytes", "mapped", Priority.MEDIUM, hide_if_empty=True),
     TableColumn("still_mapped_bytes", "still mapped", Priority.LOW, hide_if_empty=True),
@@ -86,7 +87,7 @@ def heap_source_report(collection: Collection, query: Query) -> Report:
             *(TableColumn(f"cum_{each.name}", f"total {each.title}", Priority.MEDIUM, True) for each in below),
             TableColumn("line", "line"),
         ],
-        if_empty="No procedure that allocated has known statements.",
+        if_empty="No procedure that allocated has known lines. Compile with -g, and collect again.",
         is_source=True,
     )
     columns = chosen_columns(query, list(listing.fields), listing.default_sort)
@@ -137,8 +138,8 @@ def _figures(selection: HeapSelection, rows: Grouped) -> Fields:
                 if metric.name in figures
                 else Field.absent(length, metric.unit)
             )
-        for name, column in MARGINS.items():
-            fields[prefix + column] = margin_field(selection.heap, name, figures, length)
+        for metric in (each for each in HEAP_METRICS if each.name in MARGINS):
+            fields[prefix + MARGINS[metric.name]] = margin_field(selection.heap, metric, figures, length)
     if selection.query.charge_back:
         names = [symbol.procedure for symbol in selection.collection.symbols]
         fields["charged_through"] = Field(rows.totals.labels["through"], lookup=[*names, None])
@@ -149,15 +150,15 @@ def _figures(selection: HeapSelection, rows: Grouped) -> Fields:
 
 def _shown(selection: HeapSelection, rows: Grouped, prefix: str) -> list[TableColumn]:
     query, shown = selection.query, []
+    ranking = figure_named((query.sort or "").removeprefix("cum_")) or "peak_bytes"
     for each in _SHOWN:
         shown.append(replace(each, name=prefix + each.name))
-        if each.name in MARGINS and selection.heap.sample_bytes:
-            priority = Priority.LOW if each.name == "bytes" else Priority.HIGH
-            shown.append(TableColumn(prefix + MARGINS[each.name], "±", priority))
+        if each.name == ranking and each.name in MARGINS:
+            shown.append(TableColumn(prefix + MARGINS[each.name], "±"))
     if query.match and not (prefix or query.source or query.by_owner_alone):
         shown.append(TableColumn("cum_peak_bytes", "total at peak", Priority.HIGH))
     if query.charge_back and not (prefix or query.by_owner_alone):
-        shown.append(TableColumn("charged_through", "through", Priority.MEDIUM))
+        shown.append(TableColumn("charged_through", "through", Priority.HIGH))
     if rows.view != "tree" and not query.by_owner_alone and (query.owner or selection.owners.several):
         shown += shown_owner(selection.owners)
     return shown

@@ -33,6 +33,14 @@ def test_an_allocator_that_a_program_offers_to_its_modules():
     assert payers(held(["main", (plugin, 3), "RM_Alloc", "zmalloc"], 10)) == {"remember"}
 
 
+def test_a_server_without_lines_is_a_library_to_a_module_with_them():
+    plugin = native("remember", "leak.so", "/src/leak.c", 1)
+    assert payers(held(["main@0", (plugin, 3), "createString@0"], 10), held("main@0 accept@0", 5)) == {
+        "remember",
+        "accept",
+    }
+
+
 def test_the_insides_of_a_named_allocator():
     assert payers(held(["main", "load", "ngx_palloc", (c("nginx+0x4a10"), 1), "ngx_alloc"], 10)) == {"load"}
 
