@@ -101,10 +101,9 @@ class Prose:
             is_whole = not report.listing.is_of_window
             if collection.lost and is_whole and (collection.profile or "calls" in report.listing.fields):
                 after.append("These figures are of the whole session, lost events included.")
-        elif collection.profile:
-            found += lost_samples(collection.lost, collection.profile)
-        elif collection.lost:
-            found.append(f"Calls lost, which are in no row: {collection.lost:,}.")
+        elif collection.lost and not report.listing.summary:  # The heap's totals need neither samples nor calls.
+            calls = [f"Calls lost, which are in no row: {collection.lost:,}."]
+            found += lost_samples(collection.lost, collection.profile) if collection.profile else calls
         found = _rough_times(report) + found + report.warnings + after
         return sorted(found, key=lambda caution: UNATTRIBUTED not in caution)
 
