@@ -16,7 +16,9 @@ struct frame {
         struct {
             uint8_t stamped : 1; /* It has a `struct call_timing`. See latency.h. */
             uint8_t is_old : 1;  /* So are all the frames below it. */
-            uint8_t : 3;
+            uint8_t : 1;
+            uint8_t has_python_site : 1; /* See runtimes/python/agent/heap/sites.c. */
+            uint8_t : 1;
             uint8_t observed : 1; /* Its runtime is to see it leave, as that may tell something of a request. */
             uint8_t tallied : 1;  /* The node is a tally's. */
             uint8_t watched : 1;  /* It must leave by the slow route. */

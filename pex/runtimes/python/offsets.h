@@ -7,7 +7,7 @@ enum { OLDEST_MINOR = 11, NEWEST_MINOR = 15, FIRST_WITH_DEBUG_OFFSETS = 13 };
 
 /* Offsets of fields, named as CPython names them. */
 struct python_offsets {
-    uint64_t interpreters_head, interpreter_next, threads_head;
+    uint64_t finalizing, interpreters_head, interpreter_next, threads_head;
     uint64_t thread_next, current_frame, native_thread_id, datastack_chunk;
     uint64_t previous, executable, instr_ptr, owner, funcobj, globals, localsplus;
     uint64_t filename, qualname, linetable, firstlineno, bytecode;
@@ -24,7 +24,7 @@ struct python_offsets {
 /* clang-format off */
 static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 1] = {
     [11 - OLDEST_MINOR] = {
-        .interpreters_head = 40, .interpreter_next = 0, .threads_head = 16,
+        .finalizing = 24, .interpreters_head = 40, .interpreter_next = 0, .threads_head = 16,
         .thread_next = 8, .current_frame = 56, .native_thread_id = 160, .datastack_chunk = 296,
         .previous = 48, .executable = 32, .instr_ptr = 56, .owner = 69, .funcobj = 0, .globals = 8, .localsplus = 72,
         .filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 72, .bytecode = 184,
@@ -32,7 +32,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .modules = 888, .generator_frame = 80, .running_loop = 128,
     },
     [12 - OLDEST_MINOR] = {
-        .interpreters_head = 40, .interpreter_next = 0, .threads_head = 72,
+        .finalizing = 24, .interpreters_head = 40, .interpreter_next = 0, .threads_head = 72,
         .thread_next = 8, .current_frame = 56, .native_thread_id = 144, .datastack_chunk = 232,
         .previous = 8, .executable = 0, .instr_ptr = 56, .owner = 70, .funcobj = 16, .globals = 24, .localsplus = 72,
         .filename = 112, .qualname = 128, .linetable = 136, .firstlineno = 68, .bytecode = 192,
@@ -40,7 +40,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .modules = 944, .generator_frame = 72, .running_loop = 112,
     },
     [13 - OLDEST_MINOR] = {
-        .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
+        .finalizing = DEBUG(32), .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
         .thread_next = DEBUG(168), .current_frame = DEBUG(184), .native_thread_id = DEBUG(200),
         .datastack_chunk = DEBUG(208),
         .previous = DEBUG(232), .executable = DEBUG(240), .instr_ptr = DEBUG(248), .owner = DEBUG(264),
@@ -51,7 +51,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .modules = DEBUG(88), .generator_frame = 72, .running_loop = DEBUG(152),
     },
     [14 - OLDEST_MINOR] = {
-        .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
+        .finalizing = DEBUG(32), .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
         .thread_next = DEBUG(192), .current_frame = DEBUG(208), .native_thread_id = DEBUG(224),
         .datastack_chunk = DEBUG(232),
         .previous = DEBUG(256), .executable = DEBUG(264), .instr_ptr = DEBUG(272), .owner = DEBUG(288),
@@ -62,7 +62,7 @@ static const struct python_offsets PYTHON_OFFSETS[NEWEST_MINOR - OLDEST_MINOR + 
         .modules = DEBUG(96), .generator_frame = 72,
     },
     [15 - OLDEST_MINOR] = {
-        .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
+        .finalizing = DEBUG(32), .interpreters_head = DEBUG(40), .interpreter_next = DEBUG(64), .threads_head = DEBUG(72),
         .thread_next = DEBUG(192), .current_frame = DEBUG(208), .native_thread_id = DEBUG(248),
         .datastack_chunk = DEBUG(256),
         .previous = DEBUG(320), .executable = DEBUG(328), .instr_ptr = DEBUG(336), .owner = DEBUG(352),

@@ -98,8 +98,8 @@ def test_python_heap_and_collections(traced, python):
     kept = [event for event in trace.of("alloc", procedure="keeps") if last_events[event.address] is event]
     assert [(event.object, event.bytes) for event in kept if event.object == "python"] == [("python", n) for n in sizes]
     assert [event.object for event in kept if event.bytes > 100_000] == ["python"]
-    made, freed = trace.of(procedure="drops", object="python")
-    assert (made.event, freed.event, freed.address) == ("alloc", "free", made.address)
+    arguments, made, *frees = trace.of(procedure="drops", object="python")
+    assert [(event.event, event.address) for event in frees] == [("free", arguments.address), ("free", made.address)]
     assert trace.of(procedure="allocates_nothing") == trace.of(procedure="calls") == []
 
     collections = trace.of("gc", procedure="collects")

@@ -23,6 +23,7 @@ static bool load_symbols(void) {
     bool old = py.minor == 11;
     LOAD(request_code_slot, old ? "_PyEval_RequestCodeExtraIndex" : "PyUnstable_Eval_RequestCodeExtraIndex")
     LOAD(set_code_slot, old ? "_PyCode_SetExtra" : "PyUnstable_Code_SetExtra")
+    LOAD(PyThreadState_GetUnchecked, py.minor < 13 ? "_PyThreadState_UncheckedGet" : "PyThreadState_GetUnchecked")
     if (!old)
         LOAD(PyFrame_GetVarString, "PyFrame_GetVarString")
     return complete;

@@ -7,6 +7,7 @@
 
 typedef struct object PyObject;
 typedef PyObject *c_function(PyObject *self, PyObject *argument);
+typedef void python_destructor(PyObject *object);
 typedef PyObject *python_callback(PyObject *self, PyObject *const *arguments);
 typedef PyObject *frame_evaluator(void *thread_state, void *frame, int throwing);
 typedef int profile_function(PyObject *unused, PyObject *frame, int event, PyObject *argument);
@@ -18,6 +19,7 @@ struct method_definition {
     const char *doc;
 };
 
+enum { GC_HEADER_SIZE = 16 };
 enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
 
 #define PYTHON_FUNCTIONS(X)                                                                                            \
@@ -32,6 +34,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(PyObject *, PyBytes_FromStringAndSize, (const char *, ssize_t))                                                  \
     X(PyObject *, PyCMethod_New, (const struct method_definition *, PyObject *, PyObject *, void *))                   \
     X(PyObject *, PyCode_NewEmpty, (const char *, const char *, int))                                                  \
+    X(PyObject *, PyContext_New, (void))                                                                               \
     X(PyObject *, PyDict_GetItem, (PyObject *, PyObject *))                                                            \
     X(PyObject *, PyDict_GetItemString, (PyObject *, const char *))                                                    \
     X(PyObject *, PyDict_New, (void))                                                                                  \
@@ -55,6 +58,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(void *, PyGILState_GetThisThreadState, (void))                                                                   \
     X(void, PyGILState_Release, (int))                                                                                 \
     X(void *, PyInterpreterState_Get, (void))                                                                          \
+    X(void *, PyInterpreterState_Main, (void))                                                                         \
     X(PyObject *, PyList_GetItem, (PyObject *, ssize_t))                                                               \
     X(int, PyList_Append, (PyObject *, PyObject *))                                                                    \
     X(int, PyList_SetSlice, (PyObject *, ssize_t, ssize_t, PyObject *))                                                \
@@ -62,18 +66,22 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(long, PyLong_AsLong, (PyObject *))                                                                               \
     X(unsigned long, PyLong_AsUnsignedLong, (PyObject *))                                                              \
     X(PyObject *, PyLong_FromUnsignedLong, (unsigned long))                                                            \
+    X(void, PyMem_Free, (void *))                                                                                      \
     X(void, PyMem_GetAllocator, (int, void *))                                                                         \
     X(void, PyMem_SetAllocator, (int, void *))                                                                         \
+    X(PyObject *, PyMethod_New, (PyObject *, PyObject *))                                                              \
     X(int, PyModule_AddObjectRef, (PyObject *, const char *, PyObject *))                                              \
     X(PyObject *, PyModule_GetDict, (PyObject *))                                                                      \
     X(PyObject *, PyModule_New, (const char *))                                                                        \
     X(PyObject *, PyObject_Call, (PyObject *, PyObject *, PyObject *))                                                 \
     X(PyObject *, PyObject_CallFunction, (PyObject *, const char *, ...))                                              \
     X(PyObject *, PyObject_CallMethod, (PyObject *, const char *, const char *, ...))                                  \
+    X(void, PyObject_Free, (void *))                                                                                   \
     X(void, PyObject_GC_UnTrack, (PyObject *))                                                                         \
     X(PyObject *, PyObject_GenericGetAttr, (PyObject *, PyObject *))                                                   \
     X(PyObject *, PyObject_GetAttr, (PyObject *, PyObject *))                                                          \
     X(PyObject *, PyRun_StringFlags, (const char *, int, PyObject *, PyObject *, void *))                              \
+    X(PyObject *, PySlice_New, (PyObject *, PyObject *, PyObject *))                                                   \
     X(int, PySys_AddAuditHook, (int (*)(const char *, PyObject *, void *), void *))                                    \
     X(PyObject *, PySys_GetObject, (const char *))                                                                     \
     X(void *, PyThreadState_Get, (void))                                                                               \
@@ -121,10 +129,12 @@ SHARED struct python_api {
     ssize_t (*request_code_slot)(void (*)(void *));
     int (*set_code_slot)(PyObject *, ssize_t, void *);
     PyObject *(*PyFrame_GetVarString)(PyObject *, const char *);
+    void *(*PyThreadState_GetUnchecked)(void); /* Its name changed in 3.13. */
 
     unsigned minor;
     char runtime[32];
-    size_t header_size; /* Of every object. It is larger in free-threaded builds. Known once Python runs. */
+    size_t header_size;     /* Of every object. It is larger in free-threaded builds. Known once Python runs. */
+    void *main_interpreter; /* Set by `stacks_prepare`. */
 } py;
 
 /* False if this is no CPython that the agent knows. If it is an unknown one, the journal is told. */
@@ -140,6 +150,18 @@ HOT PyObject *python_type(const PyObject *object) {
 
 HOT const char *python_type_name(const PyObject *type) {
     return type ? python_field(type, 1) : NULL;
+}
+
+HOT python_destructor **python_destructor_slot(PyObject *type) {
+    enum { DEALLOC_FIELD = 4 };
+    return (python_destructor **)((char *)type + py.header_size) + DEALLOC_FIELD;
+}
+
+/* The running thread state, or NULL if there is none or it is a subinterpreter's. */
+HOT void *python_main_state(void) {
+    enum { INTERPRETER_FIELD = 2 };
+    void **state = py.PyThreadState_GetUnchecked();
+    return state && state[INTERPRETER_FIELD] == py.main_interpreter ? state : NULL;
 }
 
 /* The next four accept a NULL object, and leave no exception set. The first gives a new reference, or NULL. */

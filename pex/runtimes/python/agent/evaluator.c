@@ -5,6 +5,7 @@
 #include "agent/core/journal.h"
 #include "runtimes/python/agent/builtins.h"
 #include "runtimes/python/agent/getitem_guard.h"
+#include "runtimes/python/agent/heap/allocator.h"
 #include "runtimes/python/agent/hooks.h"
 #include "runtimes/python/agent/names.h"
 #include "runtimes/python/agent/requests/observer.h"
@@ -34,7 +35,8 @@ struct thread_state {
     profile_function *profile;
 };
 
-enum { OWNED_BY_GENERATOR = 1, RETURN_GENERATOR = 75, YIELD_VALUE = 86, TRACE_C_CALL = 4, TRACE_C_EXCEPTION = 5 };
+enum { OWNED_BY_GENERATOR = 1, RETURN_GENERATOR = 75, YIELD_VALUE = 86 };
+enum { TRACE_CALL = 0, TRACE_C_CALL = 4, TRACE_C_EXCEPTION = 5 };
 
 static frame_evaluator *displaced_evaluator, *inner_evaluator;
 static bool counts_builtins;
@@ -65,6 +67,8 @@ static int profile(PyObject *unused, PyObject *frame, int event, PyObject *calla
         python_step_back(aside);
         return 0;
     }
+    if (unlikely(python_heap_is_followed) && event == TRACE_CALL) /* The frame's object is made for this function. */
+        python_allocator_disown((char *)frame - GC_HEADER_SIZE);
     struct thread *thread = event >= TRACE_C_CALL ? python_thread() : NULL;
     if (thread && thread->top->adopted)
         drop_returned_frames(thread, frame_of(frame));

@@ -14,9 +14,10 @@
 #include "agent/loader/detours.h"
 #include "runtimes/python/agent/calibrate.h"
 #include "runtimes/python/agent/events/drivers.h"
-#include "runtimes/python/agent/events/heap.h"
+#include "runtimes/python/agent/events/gc.h"
 #include "runtimes/python/agent/events/locks/locks.h"
 #include "runtimes/python/agent/extensions.h"
+#include "runtimes/python/agent/heap/allocator.h"
 #include "runtimes/python/agent/names.h"
 #include "runtimes/python/agent/requests/observer.h"
 #include "runtimes/python/agent/stacks.h"
@@ -50,7 +51,7 @@ void python_stop(void) {
     if (leading_runtime == &python_runtime)
         leading_runtime = NULL;
     remove_hooks();
-    python_allocator_trace(false);
+    python_heap_follow(false);
     python_locks_trace(false);
     python_collections_watch(false);
     tasks_end_all();
@@ -235,7 +236,7 @@ static bool start_without_hooks(void) {
     struct python_aside aside = python_step_aside();
     py.header_size = python_number(py.PyBaseObject_Type, "__basicsize__");
     stacks_prepare();
-    python_allocator_trace(true);
+    python_heap_follow(true);
     python_step_back(aside);
     return true;
 }
@@ -258,7 +259,7 @@ bool python_start(void) {
                          "is removed, so loops look slower than they are.");
         drivers_watch();
         calibrate();
-        python_allocator_trace(true);
+        python_heap_follow(true);
         python_locks_trace(true);
         python_collections_watch(true);
         paused = true;

@@ -5,7 +5,7 @@
 #include "agent/events/trace.h"
 #include "runtimes/python/agent/builtins.h"
 #include "runtimes/python/agent/calibrate.h"
-#include "runtimes/python/agent/events/heap.h"
+#include "runtimes/python/agent/heap/allocator.h"
 #include "runtimes/python/agent/hooks.h"
 #include "runtimes/python/agent/names.h"
 #include "runtimes/python/agent/requests/observer.h"
@@ -22,14 +22,13 @@
     static __attribute__((noinline)) PyObject *name##_fully(PyObject *const *arguments) {                              \
         if (unlikely(!is_interpreted(arguments[0])))                                                                   \
             return from_extension, answer_extension();                                                                 \
-        if (unlikely(trace_kinds & BIT(EVENT_ALLOC)))                                                                  \
-            python_allocator_disown_monitoring(arguments[0], arguments[1]);                                            \
+        if (unlikely(python_heap_is_followed))                                                                         \
+            python_allocator_disown(arguments[1]);                                                                     \
         return on_##name(arguments);                                                                                   \
     }                                                                                                                  \
     HOT PyObject *name##_by(struct thread *thread, enum route route, PyObject *const *arguments) {                     \
-        (void)thread;                                                                                                  \
-        bool traces_heap = route == BY_TRACE && trace_kinds & BIT(EVENT_ALLOC);                                        \
-        return likely(!traces_heap && (quickly)) ? NONE : name##_fully(arguments);                                     \
+        (void)thread, (void)route;                                                                                     \
+        return likely(quickly) ? NONE : name##_fully(arguments);                                                       \
     }                                                                                                                  \
     QUICK_ROUTES(PyObject *, name, is_leaving, (PyObject *const *arguments), arguments)                                \
     static PyObject *name(PyObject *self, PyObject *const *arguments) {                                                \
@@ -170,7 +169,8 @@ CALLBACK(yielded, true, quick_leave(thread, route, arguments[0], EVENT_YIELD),
     return leave(arguments, EVENT_YIELD);
 }
 
-CALLBACK(unwound, true, route != BY_TRACE && quick_leave(thread, route, arguments[0], EVENT_EXCEPTION),
+CALLBACK(unwound, true,
+         route != BY_TRACE && !python_heap_is_followed && quick_leave(thread, route, arguments[0], EVENT_EXCEPTION),
          leave_extension(arguments[0], EVENT_EXCEPTION, exception_name(arguments[2]))) {
     return leave(arguments, EVENT_EXCEPTION);
 }

@@ -6,7 +6,7 @@
 #include "agent/core/lock.h"
 #include "runtimes/python/agent/tasks/schedulers.h"
 
-enum { NAME_SIZE = 1024, GENERATOR_FLAG = 0x20, AWAITING_FLAGS = 0x80 | 0x200 };
+enum { GENERATOR_FLAG = 0x20, AWAITING_FLAGS = 0x80 | 0x200 };
 
 ssize_t code_slot = -1;
 size_t code_extra_offset;
@@ -32,15 +32,20 @@ static bool is_main(const char *module) {
     return !strcmp(module, "__main__") || !strcmp(module, "__mp_main__");
 }
 
-static void name_module(PyObject *globals, const char *file, char program[static NAME_SIZE],
+static void copy_global(PyObject *globals, const char *name, const char *attribute, char text[static NAME_SIZE]) {
+    PyObject *value = globals ? py.PyDict_GetItemString(globals, name) : NULL;
+    attribute ? python_copy_attribute(value, attribute, text, NAME_SIZE) : python_copy_text(value, text, NAME_SIZE);
+}
+
+static void name_module(global_reader *read, PyObject *globals, const char *file, char program[static NAME_SIZE],
                         char module[static NAME_SIZE]) {
     static const char FROZEN[] = "<frozen ";
     if (!strncmp(file, FROZEN, strlen(FROZEN))) /* Their __name__ changes when importlib is first imported. */
         *(char *)mempcpy(module, file + strlen(FROZEN), strcspn(file + strlen(FROZEN), ">")) = 0;
     else
-        python_copy_text(globals ? py.PyDict_GetItemString(globals, "__name__") : NULL, module, NAME_SIZE);
+        read(globals, "__name__", NULL, module);
     if (is_main(module))
-        python_copy_attribute(py.PyDict_GetItemString(globals, "__spec__"), "name", module, NAME_SIZE);
+        read(globals, "__spec__", "name", module);
     else if (!*module)
         strcpy(module, basename(file));
     if (*module && !is_main(module)) {
@@ -48,27 +53,32 @@ static void name_module(PyObject *globals, const char *file, char program[static
         return;
     }
     /* A script. Code that it generated, such as a dataclass's __init__, has no file of its own. */
-    python_copy_text(*file == '<' ? py.PyDict_GetItemString(globals, "__file__") : NULL, module, NAME_SIZE);
+    read(*file == '<' ? globals : NULL, "__file__", NULL, module);
     strcpy(program, basename(*module ? module : file));
     strcpy(module, "__main__");
+}
+
+struct procedure *names_procedure(global_reader *read, PyObject *globals, const char *name, const char *file, int line,
+                                  long flags) {
+    char program[NAME_SIZE], module[NAME_SIZE];
+    name_module(read, globals, file, program, module);
+    return procedure_named(PYTHON_PROCEDURE, &(struct procedure_names){program, module, name, file, NULL}, line,
+                           flags & (GENERATOR_FLAG | AWAITING_FLAGS));
 }
 
 struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObject *globals) {
     uint64_t began = ticks();
     struct hold hold = thread_hold(this_thread);
     struct python_aside aside = python_step_aside();
-    char program[NAME_SIZE], module[NAME_SIZE], name[NAME_SIZE], file[NAME_SIZE];
+    char name[NAME_SIZE], file[NAME_SIZE];
     python_copy_attribute(code, "co_qualname", name, sizeof name);
     python_copy_attribute(code, "co_filename", file, sizeof file);
-    name_module(globals == py._Py_NoneStruct ? NULL : globals ?: py.PyEval_GetGlobals(), file, program, module);
     long flags = python_number(code, "co_flags");
-    struct procedure *procedure =
-        procedure_named(PYTHON_PROCEDURE, &(struct procedure_names){program, module, name, file, NULL},
-                        python_number(code, "co_firstlineno"), flags & (GENERATOR_FLAG | AWAITING_FLAGS));
+    struct procedure *procedure = names_procedure(copy_global, globals == py._Py_NoneStruct ? NULL : globals ?: py.PyEval_GetGlobals(), name, file, python_number(code, "co_firstlineno"), flags);
     if (procedure != &other_procedure) {
         procedure->awaits = flags & AWAITING_FLAGS;
         procedure->is_special |= procedure->awaits;
-        procedure->schedules = schedulers_meet(program);
+        procedure->schedules = schedulers_meet(procedure->text);
     }
     agent_lock(); /* With no GIL, two threads can be here for the same code. */
     py.set_code_slot(code, code_slot, procedure);

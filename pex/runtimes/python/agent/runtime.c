@@ -6,6 +6,7 @@
 #include "agent/loader/objects.h"
 #include "runtimes/native/agent/module.h"
 #include "runtimes/python/agent/events/locks/locks.h"
+#include "runtimes/python/agent/heap/sites.h"
 #include "runtimes/python/agent/launch.h"
 #include "runtimes/python/agent/sql/packages.h"
 #include "runtimes/python/agent/stacks.h"
@@ -45,6 +46,11 @@ static void release_gil(int state) {
     py.PyGILState_Release(state);
 }
 
+static bool release_memory(void) {
+    python_sites_unmap();
+    return true;
+}
+
 /* Once Python has been hooked, its code objects point to procedures for good. */
 static bool holds_procedures(void) {
     return hooks;
@@ -63,6 +69,8 @@ const struct runtime python_runtime = {
     .find_locks = python_find_locks,
     .prepare_stacks = python_callers_prepare,
     .read_stack = python_callers_add,
+    .heap_site = python_heap_site,
+    .release_memory = release_memory,
     .holds_procedures = holds_procedures,
 };
 

@@ -32,6 +32,7 @@ static pthread_t block_starter;
 static pthread_t loop_thread;
 
 void stacks_prepare(void) {
+    py.main_interpreter = py.PyInterpreterState_Main();
     python_layout = (struct python){.read = python_read_directly,
                                     .minor = py.minor,
                                     .runtime = (uintptr_t)py._PyRuntime,

@@ -2,6 +2,8 @@
  *
  * The interpreter is given a list of callbacks of our own, and `gc.callbacks` stays the program's. Our first entry
  * copies the program's in behind itself, and a last one takes them out again. */
+#include "runtimes/python/agent/events/gc.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
@@ -9,10 +11,10 @@
 #include "agent/core/journal.h"
 #include "agent/core/per_thread.h"
 #include "agent/events/trace.h"
-#include "runtimes/python/agent/events/heap.h"
+#include "runtimes/python/agent/heap/allocator.h"
 
 enum { EXEC_SLOT = 2, EXEC_SLOT_FROM_3_15 = 85 };
-enum { SLOTS_FIELD = 7, KEYS_FIELD = 2, FIELDS_SEARCHED = 4096, GC_HEADER_SIZE = 16 };
+enum { SLOTS_FIELD = 7, KEYS_FIELD = 2, FIELDS_SEARCHED = 4096 };
 
 struct module_slot {
     int id;
@@ -82,7 +84,7 @@ static void set_later_entries(PyObject *entries) {
 static PyObject *called_first(PyObject *self, PyObject *const *arguments) {
     (void)self;
     bool is_alone = py.PyList_Size(theirs) == 0;
-    if (is_alone && trace_kinds)
+    if (is_alone && python_heap_is_followed)
         disown(arguments[0], arguments[1]);
     if (is_alone || !is_start(arguments[0]))
         note(arguments[0], arguments[1]);
