@@ -6,10 +6,11 @@ from os.path import basename
 
 import numpy as np
 
-from pex.analysis.heap.growth import RATE, TOO_SHORT, growth_listing
+from pex.analysis.heap.growth import RATE, TOO_SHORT, growth_of
 from pex.analysis.heap.margins import MARGINS
 from pex.analysis.heap.options import resolve_heap
-from pex.analysis.heap.report import all_exited, heap_listing
+from pex.analysis.heap.report import all_exited, flat_listing
+from pex.analysis.heap.selection import HeapSelection
 from pex.analysis.listing.arrange import APPENDIX_ROWS, arrange
 from pex.analysis.listing.listing import Finding, Listing, Overview, Report, Word
 from pex.analysis.listing.rows import Row, Rows
@@ -27,8 +28,9 @@ _NOTABLE_GROWTH = 0.01
 
 
 def heap_overview(collection: Collection, query: Query) -> Overview:
-    listing = heap_listing(collection, query)
-    findings = list(_findings(collection, query, listing))
+    selection = HeapSelection.of(collection, query)
+    listing = flat_listing(selection)
+    findings = list(_findings(selection, listing))
     options = ["--tree", "--sort unfreed", *["--source"] * (query.level == "statement")]
     options = _whole(collection, query, options + ["--by job"] * (len(collection.jobs) > 1))
     options += ["--tree"] * bool(len(collection.tree)) + ["--type trace"] * bool(collection.trace)
@@ -78,9 +80,8 @@ def _whole(collection: Collection, query: Query, options: list[str]) -> list[str
     return [option if option.startswith(bare) else f"--type {query.type} {option}" for option in options]
 
 
-def _findings(collection: Collection, query: Query, listing: Listing) -> Iterator[Finding]:
-    heap = collection.heap
-    assert heap is not None
+def _findings(selection: HeapSelection, listing: Listing) -> Iterator[Finding]:
+    collection, heap = selection.collection, selection.heap
     if not len(listing) or "peak_bytes" in listing.unmeasured:
         return
     # The heading's elapsed time leaves out the preparing of native code, and must not seem to end before the peak.
@@ -88,7 +89,7 @@ def _findings(collection: Collection, query: Query, listing: Listing) -> Iterato
     yield Finding("Peak", (*_total(listing, "peak_bytes"), *when, *_holders(listing, "peak_bytes", "held")))
     title, verb = ("Never freed", "left") if all_exited(collection) else ("Held at the end", "held")
     yield Finding(title, (*_total(listing, "unfreed_bytes"), *_holders(listing, "unfreed_bytes", verb)))
-    growth = growth_listing(collection, replace(query, type="growth")) if len(heap.growth) else None
+    growth = growth_of(selection) if len(heap.growth) else None
     if growth is not None and TOO_SHORT not in growth.warnings:
         least = _NOTABLE_GROWTH * (listing.fields["peak_bytes"].total or 0)
         yield _growing([row for row in _largest(growth, RATE) if row["grown_bytes"] >= least], len(growth))

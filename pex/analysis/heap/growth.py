@@ -44,7 +44,12 @@ class _Growing:
 
 
 def growth_listing(collection: Collection, query: Query) -> Listing:
-    selection = HeapSelection.of(collection, query)
+    return growth_of(HeapSelection.of(collection, query))
+
+
+def growth_of(selection: HeapSelection) -> Listing:
+    """The selection is charged back."""
+    collection, query = selection.collection, selection.query
     stacks, time_ns = selection.stacks, selection.heap.growth.time_ns
     lives = _lives(selection, Window.of(query) or Window())
     growing = _growing(selection, lives)

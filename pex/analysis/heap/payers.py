@@ -16,8 +16,9 @@ from pex.runtimes.languages import language_of
 
 
 def requesters(collection: Collection, heap: Heap) -> Column:
-    """For each row, the innermost one on its path that is not of a language's runtime library, or else itself."""
+    """For each row, the innermost one on its path that is no runtime library's nor inlined from one, or else itself."""
     is_in_runtime = symbols_where(collection.symbols, is_runtime)[symbols_of(heap)[heap.stacks.location]]
+    is_in_runtime |= heap.rows_where(lambda location: location.is_inlined and location.is_system)
     row = nearest(heap.stacks.parent, ~is_in_runtime)
     return np.where(row == NONE, np.arange(len(row)), row)
 

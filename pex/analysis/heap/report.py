@@ -56,6 +56,11 @@ def heap_listing(collection: Collection, query: Query) -> Listing:
     selection = HeapSelection.of(collection, query)
     if query.view == "tree":
         return _listing(selection, replace(tree_rows(selection), title="Heap by call path"))
+    return flat_listing(selection)
+
+
+def flat_listing(selection: HeapSelection) -> Listing:
+    query = selection.query
     named = filter(None, (None if query.by_owner_alone else selection.level, query.owner))
     return _listing(selection, replace(flat_rows(selection), title=f"Heap by {' and '.join(named)}"))
 

@@ -4,8 +4,6 @@ A function is one if it has an allocator's name, or if it behaves as one: it all
 else that allocates, it makes about one block for each call, and the size of that block depends on who called it.
 """
 
-from collections import defaultdict
-
 import numpy as np
 
 from pex.analysis.naming.own_code import symbols_where
@@ -81,14 +79,13 @@ class _Behaviour:
         rows = np.flatnonzero((may_wrap & is_leaf & is_one_per_call)[symbol] & (blocks > 0))
         caller, of_caller = self._caller[rows], np.append(symbol, NONE)
         columns = (symbol[rows], self._place[rows], of_caller[caller], of_caller[np.append(self._caller, NONE)[caller]])
-        uses = defaultdict[int, list[list[int]]](list)
-        for number, *use in np.column_stack((*columns, blocks[rows], size[rows])).tolist():
-            uses[number].append(use)
-        return [number for number, each in uses.items() if self._serves_callers(number, np.array(each, np.int64))]
+        uses = np.column_stack((*columns, blocks[rows], size[rows]))[np.argsort(symbol[rows], kind="stable")]
+        by_symbol = np.split(uses, np.flatnonzero(np.diff(uses[:, 0])) + 1)
+        return [int(each[0, 0]) for each in by_symbol if len(each) > 1 and self._serves_callers(each)]
 
-    def _serves_callers(self, symbol: int, uses: Column) -> bool:
-        """`uses` has a row for each path: the place, the caller, its caller, the blocks and their bytes."""
-        place, caller, further, blocks, size = uses.T
+    def _serves_callers(self, uses: Column) -> bool:
+        """`uses` has a row for each path to one symbol: that, the place, the caller, its caller, blocks and bytes."""
+        symbol, (place, caller, further, blocks, size) = uses[0, 0], uses.T[1:]
         if len(places := np.unique(place)) > _MOST_PLACES:
             return False
         if len(np.unique(caller)) == 1:  # It may be the inner half of a wrapper.
