@@ -6,7 +6,7 @@
 
 #include "agent/calls/thread.h"
 #include "agent/core/text.h"
-#include "agent/heap/blocks.h"
+#include "agent/heap/live_block.h"
 
 enum { FIRST_MAPPING = 16 * PAGE, LARGEST_STEP = 16 * PAGE };
 

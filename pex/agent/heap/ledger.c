@@ -50,6 +50,7 @@ void ledger_stop(void) {
 void ledger_unmap(void) {
     ledger_stop();
     blocks_clear();
+    shadow_unmap();
     accounts_unmap();
     sampling_unmap();
 }

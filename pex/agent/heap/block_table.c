@@ -1,8 +1,8 @@
-/* The table of live blocks: hash tables with linear probing, each for some stretches of the address space.
+/* Hash tables with linear probing, each for some stretches of the address space.
  *
  * Allocators give each thread its own stretches, so threads seldom want the same table. No table is large enough for
  * its resizing to stall the job, or to need much memory twice. */
-#include "agent/heap/blocks.h"
+#include "agent/heap/block_table.h"
 
 #include <sys/mman.h>
 
@@ -54,7 +54,7 @@ static __attribute__((noinline)) bool resize(struct shard *shard, size_t size) {
     return true;
 }
 
-struct live_block blocks_put(struct live_block block) {
+struct live_block block_table_put(struct live_block block) {
     struct shard *shard = shard_of(block.address);
     struct live_block former = {0, block.site, block.size};
     if (unlikely(!ledger_take(&shard->lock)))
@@ -81,7 +81,7 @@ HOT void close_gap(struct shard *shard, size_t gap) {
     slots[gap] = (struct live_block){0};
 }
 
-struct live_block blocks_pull(uintptr_t address) {
+struct live_block block_table_pull(uintptr_t address) {
     struct shard *shard = shard_of(address);
     struct live_block block = {0};
     if (!__atomic_load_n(&shard->count, __ATOMIC_RELAXED) || unlikely(!ledger_take(&shard->lock)))
@@ -97,7 +97,7 @@ struct live_block blocks_pull(uintptr_t address) {
     return block;
 }
 
-bool blocks_hold(uintptr_t address) {
+bool block_table_holds(uintptr_t address) {
     struct shard *shard = shard_of(address);
     if (!ledger_take(&shard->lock))
         return false;
@@ -106,7 +106,7 @@ bool blocks_hold(uintptr_t address) {
     return is_held;
 }
 
-void blocks_clear(void) {
+void block_table_clear(void) {
     for (struct shard *shard = shards; shard < shards + COUNT_OF(shards); shard++)
         if (shard->slots && ledger_take(&shard->lock)) {
             struct shard old = *shard;
@@ -117,11 +117,9 @@ void blocks_clear(void) {
         }
 }
 
-void blocks_forked(bool may_unmap) {
+void block_table_forked(void) {
     for (struct shard *shard = shards; shard < shards + COUNT_OF(shards); shard++) {
         shard->lock = 0; /* The kernel has wiped the slots. */
         shard->count = 0;
     }
-    if (may_unmap)
-        blocks_clear();
 }

@@ -1,0 +1,10 @@
+/* The live blocks that are large, or few in their part of the heap. blocks.h describes the operations. */
+#pragma once
+
+#include "agent/heap/live_block.h"
+
+struct live_block block_table_put(struct live_block block);
+struct live_block block_table_pull(uintptr_t address);
+bool block_table_holds(uintptr_t address);
+void block_table_clear(void);
+void block_table_forked(void);
