@@ -9,6 +9,8 @@
 
 #define LEDGER_SUFFIX ".heap"
 #define PEAK_FILE "peak"
+/* An empty file that all the session's users can read. A job locks the byte at its ledger's `began` while it lives. */
+#define LEDGER_LOCKS "ledger-locks"
 
 enum { LEDGER_ROW_SIZE = 128, LEDGER_FIRST_ROW = 16, GROWTH_POINTS = 64, PEAK_SLOTS = 2046 };
 
@@ -69,6 +71,7 @@ struct peak_slot {
     uint64_t ledger;            /* The `began` of the job's ledger, or 0. */
     int64_t bytes;              /* Its part of `total`. */
     int64_t joined_at, left_at; /* One more than the peak as it was then. */
+    uint64_t has_lock;
 };
 
 struct peak_file {

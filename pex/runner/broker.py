@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from pex.abi.broker import BrokerAnswer, BrokerRequest, BrokerRequestKind
-from pex.abi.heap import PEAK_FILE
+from pex.abi.heap import LEDGER_LOCKS, PEAK_FILE
 from pex.abi.session import JournalEntry, JournalKind
 from pex.model.errors import PexError
 from pex.process.agent import AGENT
@@ -191,6 +191,8 @@ def _open(site: Site, name: str) -> Iterator[int]:
         descriptor = os.open(AGENT, os.O_RDONLY)
     elif plan := re.fullmatch(r"plans/([0-9a-f]{16})", name):
         descriptor = os.open(site.plans / plan[1], os.O_RDONLY)
+    elif name == LEDGER_LOCKS:
+        descriptor = os.open(site.path.with_name(name), os.O_RDONLY)
     elif name == "requests":
         descriptor = os.open(site.path / name, os.O_RDWR | safely)
     elif re.fullmatch(r"\d+-\d+\.(area|heap)", name):

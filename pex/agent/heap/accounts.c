@@ -78,9 +78,8 @@ struct account *account_open(void) {
     return own->generation == heap_generation ? own->account : NULL;
 }
 
-static void close_files(void) {
+static void close_ledger(void) {
     view_close(&ledger_view);
-    peak_close();
     account_count = 0;
     state = NO_FILE_YET;
 }
@@ -91,7 +90,8 @@ void accounts_close(void) {
         if (ledger_take(&numbered(number)->lock))
             ledger_give(&numbered(number)->lock);
     if (ledger_take(&ledger_file_lock)) {
-        close_files();
+        peak_close();
+        close_ledger();
         ledger_give(&ledger_file_lock);
     }
 }
@@ -100,7 +100,7 @@ void accounts_forked(void) {
     heap_generation++;
     ledger_file_lock = 0;
     peak_forked();
-    close_files();
+    close_ledger();
 }
 
 void accounts_unmap(void) {

@@ -13,6 +13,7 @@
 #include "runtimes/agent.h"
 
 bool ledger_is_on;
+static bool are_books_open;
 
 static PER_THREAD struct visitor {
     const struct visit *visit; /* The booking that the thread is in. */
@@ -28,11 +29,23 @@ struct visit {
     struct hold hold;
 };
 
+/* It is left for later if the thread that stops the ledger has interrupted a booking. */
+static void close_books(void) {
+    if (!are_books_open || !__atomic_exchange_n(&are_books_open, false, __ATOMIC_ACQ_REL))
+        return;
+    accounts_close();
+    sampling_stop();
+    blocks_clear();
+}
+
 bool ledger_start(void) {
     if (ledger_is_on || !(session.options & TRACK_HEAP))
         return false;
+    close_books();
+    are_books_open = true;
     events_configure();
     kernel_tick_prepare();
+    peak_open();
     sampling_start();
     if (session.options & WITHOUT_HOOKS)
         stats_open_names();
@@ -40,15 +53,14 @@ bool ledger_start(void) {
 }
 
 void ledger_stop(void) {
-    if (__atomic_exchange_n(&ledger_is_on, false, __ATOMIC_ACQ_REL) && !per_thread_peek(visitor)->visit) {
-        accounts_close();
-        sampling_stop();
-        blocks_clear();
-    }
+    ledger_is_on = false;
+    if (!per_thread_peek(visitor)->visit)
+        close_books();
 }
 
 void ledger_unmap(void) {
-    ledger_stop();
+    ledger_is_on = false;
+    close_books();
     blocks_clear();
     shadow_unmap();
     accounts_unmap();

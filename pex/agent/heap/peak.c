@@ -1,8 +1,8 @@
 /* The peak of all a site's jobs together, and taking the jobs that have gone out of it.
  *
- * A job that is killed cannot take its bytes out of the total. So each job holds a lock on its slot of the peak file,
+ * A job that is killed cannot take its bytes out of the total. So each job holds a lock on a byte of LEDGER_LOCKS,
  * through a mapping and no descriptor. The kernel drops that with the address space, at an exit, an exec or a kill.
- * Whoever is about to raise the peak by much, or after a while, first looks for slots that have lost their locks. */
+ * Whoever is about to raise the peak by much, or after a while, first looks for jobs that have lost their locks. */
 #include "agent/heap/peak.h"
 
 #include <fcntl.h>
@@ -15,16 +15,26 @@ enum { CHECK_INTERVAL_NS = 20000000, UNCHECKED_RISE_SHIFT = 7, LEAST_CHECKED_RIS
 
 volatile struct peak_file *peak_file;
 static struct view view;
+static bool has_file;
 static void *lock_holder;
 static volatile struct peak_slot *own_slot; /* NULL while the job has no part in the peak. */
 
-static struct flock lock_on(unsigned slot) {
-    return (struct flock){.l_type = F_WRLCK, .l_start = slot, .l_len = 1};
+static bool is_unlocked(long fd, uint64_t ledger) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = ledger & INT64_MAX, .l_len = 1};
+    return KERNEL(fcntl, fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
 }
 
-static bool is_unlocked(long fd, unsigned slot) {
-    struct flock lock = lock_on(slot);
-    return KERNEL(fcntl, fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+static void hold_lock(void) {
+    struct flock lock = {.l_type = F_RDLCK, .l_start = ledger_header()->began & INT64_MAX, .l_len = 1};
+    long fd = session_open_file(LEDGER_LOCKS, O_RDONLY);
+    if (fd < 0)
+        return;
+    long page = KERNEL(fcntl, fd, F_OFD_SETLK, &lock) ? -1 : KERNEL(mmap, 0, PAGE, PROT_NONE, MAP_SHARED, fd, 0);
+    if (page >= 0) {
+        KERNEL(madvise, page, PAGE, MADV_DONTFORK);
+        lock_holder = (void *)page;
+    }
+    KERNEL(close, fd);
 }
 
 static void take_out(volatile struct peak_slot *slot) {
@@ -40,16 +50,15 @@ static unsigned slots_used(void) {
 /* Where a mapping does not keep a lock, our own is gone too, and the locks tell nothing. */
 static void take_out_departed(void *unused) {
     (void)unused;
-    unsigned own = ledger_header()->peak_slot;
     long fd = -1;
-    for (unsigned number = 0; own < PEAK_SLOTS && number < slots_used(); number++) {
+    for (unsigned number = 0; lock_holder && number < slots_used(); number++) {
         volatile struct peak_slot *slot = &peak_file->slots[number];
         uint64_t ledger = slot->ledger;
-        if (number == own || !slot->bytes)
+        if (slot == own_slot || !slot->bytes || !slot->has_lock)
             continue;
-        if (fd < 0 && ((fd = session_open_file(PEAK_FILE, O_RDWR)) < 0 || is_unlocked(fd, own)))
+        if (fd < 0 && ((fd = session_open_file(LEDGER_LOCKS, O_RDONLY)) < 0 || is_unlocked(fd, ledger_header()->began)))
             break;
-        if (is_unlocked(fd, number) && slot->ledger == ledger)
+        if (is_unlocked(fd, ledger) && slot->ledger == ledger)
             take_out(slot);
     }
     if (fd >= 0)
@@ -57,56 +66,44 @@ static void take_out_departed(void *unused) {
 }
 
 /* The slot of a job that had a part in the present peak is kept for the reader. */
-static bool is_spare(const volatile struct peak_slot *slot) {
-    return !slot->ledger || (slot->left_at && (slot->left_at <= peak_file->peak || slot->left_at == slot->joined_at));
+static bool is_spare(const volatile struct peak_slot *slot, int64_t left_at) {
+    return left_at ? left_at <= peak_file->peak || left_at == slot->joined_at : !slot->ledger;
 }
 
-static unsigned claim_slot(long fd) {
-    for (unsigned number = 0; number < PEAK_SLOTS; number++) {
-        volatile struct peak_slot *slot = &peak_file->slots[number];
-        struct flock lock = lock_on(number);
-        long error = is_spare(slot) ? KERNEL(fcntl, fd, F_OFD_SETLK, &lock) : -EAGAIN;
-        uint64_t former = slot->ledger, used = peak_file->slots_used;
-        if (error == -EAGAIN || !is_spare(slot) ||
-            !__atomic_compare_exchange_n(&slot->ledger, &former, ledger_header()->began, false, __ATOMIC_SEQ_CST,
-                                         __ATOMIC_RELAXED))
-            continue;
-        take_out(slot);
-        slot->joined_at = peak_file->peak + 1;
-        slot->left_at = 0;
-        while (used <= number && !__atomic_compare_exchange_n(&peak_file->slots_used, &used, number + 1, false,
-                                                              __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
-            continue;
-        return number;
-    }
-    return PEAK_SLOTS;
+/* Whoever clears `left_at`, or is the first to fill in `ledger`, has the slot. */
+static bool claim(volatile struct peak_slot *slot) {
+    int64_t left_at = slot->left_at;
+    if (!is_spare(slot, left_at))
+        return false;
+    return left_at ? !slot->bytes && __sync_bool_compare_and_swap(&slot->left_at, left_at, 0)
+                   : __sync_bool_compare_and_swap(&slot->ledger, 0, ledger_header()->began);
 }
 
-/* The lock has a description of the file to itself. A child inherits the other mapping, and would keep it locked. */
-static void take_slot(void) {
+void peak_open(void) {
+    static volatile struct {
+        _Alignas(struct peak_file) char header[offsetof(struct peak_file, slots)];
+    } without_file;
     long fd = session_open_file(PEAK_FILE, O_RDWR);
-    long page = fd < 0 ? -1 : KERNEL(mmap, 0, PAGE, PROT_NONE, MAP_SHARED, fd, 0);
-    if (page >= 0) {
-        KERNEL(madvise, page, PAGE, MADV_DONTFORK);
-        lock_holder = (void *)page;
-        unsigned number = ledger_header()->peak_slot = claim_slot(fd);
-        own_slot = number < PEAK_SLOTS ? &peak_file->slots[number] : NULL;
-    }
+    has_file = fd >= 0 && view_open(&view, fd, sizeof *peak_file);
     if (fd >= 0)
         KERNEL(close, fd);
+    peak_file = has_file ? (void *)view.current.base : (volatile void *)&without_file;
 }
 
 void peak_join(void) {
-    static volatile struct { _Alignas(struct peak_file) char header[offsetof(struct peak_file, slots)]; } without_file;
-    long fd = session_open_file(PEAK_FILE, O_RDWR);
-    bool is_mapped = fd >= 0 && view_open(&view, fd, sizeof *peak_file);
-    if (fd >= 0)
-        KERNEL(close, fd);
-    peak_file = is_mapped ? (void *)view.current.base : (volatile void *)&without_file;
-    if (is_mapped) {
-        take_slot();
-        take_out_departed(NULL); /* Such as the program that this one has replaced. */
-    }
+    unsigned number = 0;
+    while (has_file && number < PEAK_SLOTS && !claim(&peak_file->slots[number]))
+        number++;
+    if (!has_file || number == PEAK_SLOTS)
+        return;
+    hold_lock();
+    own_slot = &peak_file->slots[ledger_header()->peak_slot = number];
+    own_slot->ledger = ledger_header()->began;
+    own_slot->joined_at = peak_file->peak + 1;
+    own_slot->has_lock = lock_holder != NULL;
+    for (uint64_t used; (used = peak_file->slots_used) <= number;)
+        __sync_bool_compare_and_swap(&peak_file->slots_used, used, number + 1);
+    take_out_departed(NULL); /* Such as the program that this one has replaced. */
 }
 
 void peak_leave(void) {
@@ -124,7 +121,7 @@ void peak_close(void) {
 }
 
 void peak_forked(void) {
-    lock_holder = NULL;
+    own_slot = lock_holder = NULL;
 }
 
 void peak_unmap(void) {

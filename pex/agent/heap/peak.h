@@ -9,10 +9,12 @@
 
 enum { EXACT_BOOKINGS_IN_TICK = 128, LEAST_DRIFT = 4096, DRIFT_SHIFT = 10 };
 
-/* Never NULL once the job has a ledger. If the site's file cannot be had, it is the job's own. */
+/* Never NULL after `peak_open`. If the site's file cannot be had, it is the job's own. */
 SHARED volatile struct peak_file *peak_file;
 
-/* With the file's lock. */
+/* Maps the file as the job joins its site. A child goes on with that mapping, even as another user. */
+void peak_open(void);
+/* Takes a slot for a new ledger. */
 void peak_join(void);
 void peak_close(void);
 void peak_leave(void);

@@ -1,9 +1,10 @@
 """The collector of the heap's totals."""
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pex.abi.heap import PEAK_FILE, PeakFile
+from pex.abi.heap import LEDGER_LOCKS, PEAK_FILE, PeakFile
 from pex.abi.session import Control, SessionOption
 from pex.collectors.interface import Collector
 from pex.definition.model import Definition
@@ -21,10 +22,15 @@ class HeapCollector(Collector):
     def wanted(definition: Definition) -> bool:
         return definition.tracks_heap
 
+    def prepare(self) -> None:
+        (locks := self.session.memory / LEDGER_LOCKS).touch()
+        locks.chmod(0o444)
+
     def prepare_site(self, site: Site, control: Control) -> None:
         control.options |= SessionOption.TRACK_HEAP
         control.heap_sample_bytes = self.session.definition.heap_sample_bytes
         (site.path / PEAK_FILE).write_bytes(bytes(PeakFile()))
+        (site.path / LEDGER_LOCKS).symlink_to(Path("..", LEDGER_LOCKS))
 
     def retire(self, builder: "CollectionBuilder", areas_in_use: set[str]) -> Counter[int]:
         from pex.collectors.heap.reader import retire_ledgers

@@ -26,5 +26,5 @@ def add_heap_warnings(builder: CollectionBuilder, totals: Totals) -> None:
     )
     collection.intact &= not warn(
         lambda ledger: not ledger.has_peak_slot,
-        f"has no part in the heap's peak, which takes in at most {PEAK_SLOTS:,} jobs at a time that can lock a file.",
+        f"has no part in the heap's peak, which takes in at most {PEAK_SLOTS:,} jobs at a time.",
     )
