@@ -277,6 +277,14 @@ class _Replay:
             self._take(entry, raw, site_uid)
         return True
 
+    def _move(self, entry: JournalEntry) -> None:
+        """The job may leave a file in its new site, and be killed before it has written to that site's journal."""
+        self._moves[entry.pid].add(entry.uid)
+        in_namespaces = (each for each in reversed(self._latest.values()) if each.pid == entry.pid)
+        process = self._latest.get((0, entry.pid)) or next(in_namespaces, None)
+        if process and not process.ended_tick and entry.uid not in process.sites:
+            process.sites += (entry.uid,)
+
     def _take(self, entry: JournalEntry, raw: bytes, site_uid: int) -> None:
         kind, born = entry.kind, entry.born
         process = self._latest.get((entry.pid_namespace, entry.local_pid))
@@ -300,7 +308,7 @@ class _Replay:
             _reap(process, entry)
             self._reaped.add(process)
         elif kind == JournalKind.JOB_MOVED and site_uid == self._owner:
-            self._moves[entry.pid].add(entry.uid)
+            self._move(entry)
         elif process and kind == JournalKind.JOB_JOINED:
             process.agents_tids += (entry.status,)
             process.joined = process.joined or (entry.ticks, figure(entry.cpu_ns))

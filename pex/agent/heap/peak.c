@@ -80,9 +80,7 @@ static bool claim(volatile struct peak_slot *slot) {
 }
 
 void peak_open(void) {
-    static volatile struct {
-        _Alignas(struct peak_file) char header[offsetof(struct peak_file, slots)];
-    } without_file;
+    static volatile struct { _Alignas(struct peak_file) char header[offsetof(struct peak_file, slots)]; } without_file;
     long fd = session_open_file(PEAK_FILE, O_RDWR);
     has_file = fd >= 0 && view_open(&view, fd, sizeof *peak_file);
     if (fd >= 0)

@@ -75,8 +75,8 @@ static void visit_stretches(void (*visit)(struct stretch *)) {
 static bool seize(struct shadow_page *page) {
     int16_t none = 0;
     page->was_emptied = false;
-    return page->demand >= BLOCKS_TO_OPEN &&
-           __atomic_compare_exchange_n(&page->blocks, &none, BEING_GIVEN_BACK, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+    return page->demand >= BLOCKS_TO_OPEN && __atomic_compare_exchange_n(&page->blocks, &none, BEING_GIVEN_BACK, false,
+                                                                         __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
 
 static void give_back_empty_pages(struct stretch *stretch) {

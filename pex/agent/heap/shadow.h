@@ -45,7 +45,8 @@ HOT int16_t shadow_count(struct shadow_page *page, int change) {
 }
 
 HOT struct live_block shadow_block(uintptr_t address, uint32_t word) {
-    return (struct live_block){.address = address, .site = word >> SHADOW_SIZE_BITS, .size = word % BIT(SHADOW_SIZE_BITS)};
+    return (struct live_block){
+        .address = address, .site = word >> SHADOW_SIZE_BITS, .size = word % BIT(SHADOW_SIZE_BITS)};
 }
 
 /* Notes a demand for the address's page. Returns its stretch if the page is now in use. */

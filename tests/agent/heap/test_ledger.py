@@ -104,12 +104,9 @@ def test_threads_that_trade_blocks_fork_and_end(pex, program):
         assert [sums[name][each] for each in FIGURES if each != "peak_bytes"] == expected, name
 
 
-@pytest.mark.parametrize("pgm", [{}, {"pgm": [{"procedure": "main"}]}], ids=["hooked handler", "unhooked handler"])
+@pytest.mark.parametrize("pgm", ["", 'pgm = [{procedure = "main"}]'], ids=["hooked handler", "unhooked handler"])
 def test_frees_in_a_signal_handler_are_booked(pex, program, pgm):
-    definition = pex.define(type="*STATS", heap=True)
-    if pgm:
-        with (pex.cwd / definition).open("a") as file:
-            file.write('pgm = [{procedure = "main"}]\n')
+    (pex.cwd / (definition := "handler.toml")).write_text(f'type = "*STATS"\nheap = true\n{pgm}')
     sums = sum(collect(pex, program("interrupted"), definition=definition).values(), Counter())
     for_handler = sums["allocations"] - 500_000
     assert for_handler > 10
@@ -117,12 +114,16 @@ def test_frees_in_a_signal_handler_are_booked(pex, program, pgm):
 
 
 def test_paths_are_folded_when_storage_is_short_and_totals_stay(pex, program):
-    outcome = pex.collect(program("many_paths"), definition=pex.define(type="*STATS", dtaorg="*HIER", heap=True, maxstg=1000))
+    outcome = pex.collect(
+        program("many_paths"), definition=pex.define(type="*STATS", dtaorg="*HIER", heap=True, maxstg=1000)
+    )
     sums, paths = by_procedure(pex, outcome.collection), 2**15
     assert figures(sums["keeps"]) == [paths, 10 * paths, 0, 10 * paths, 10 * paths]
     assert figures(sums["frees"]) == [paths, 100 * paths, paths, 0, 0]
     assert figures(sums["spikes"]) == [1, 5 * MB, 1, 5 * MB, 0]
-    assert any("storage for the heap's call paths" in warning for warning in read_collection(outcome.collection).warnings)
+    assert any(
+        "storage for the heap's call paths" in warning for warning in read_collection(outcome.collection).warnings
+    )
 
 
 @pytest.fixture

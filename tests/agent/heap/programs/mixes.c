@@ -7,9 +7,7 @@
 
 enum { PLACES = 20000, STEPS = 150000, MAKERS = 3 };
 
-static struct books {
-    long allocations, bytes, frees, live, at_peak;
-} books[MAKERS];
+static struct books { long allocations, bytes, frees, live, at_peak; } books[MAKERS];
 static struct {
     void *block;
     long size;
