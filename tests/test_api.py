@@ -226,3 +226,16 @@ def test_types_as_a_user_sees_them(pex):
     found = {"PYTHONPATH": os.fspath(Path(package.__file__).parent.parent)}
     result = pex.plainly(sys.executable, "-m", "mypy", "--strict", "--cache-dir", os.devnull, "user.py", env=found)
     assert result.returncode == 0, result.stdout
+
+
+def test_a_block_has_the_heap_of_its_own_code(run):
+    rows, modules, size = run("""
+        def keep():
+            return bytes(5_000_000)
+        with pex.collect("MEMORY") as session:
+            kept = keep()
+        found = session.collection
+        answer(found.heap(), [row["module"] for row in found.heap(tree=True)], sys.getsizeof(kept))
+    """)
+    assert (rows[0]["procedure"], rows[0]["unfreed_bytes"]) == ("keep", size)
+    assert "pex.api" not in modules

@@ -16,6 +16,7 @@ _SHELL = ["sh", "-c", "(exit 3); echo; read line"]
 MESSES = {
     "tree": ({"dtaorg": "*HIER", "maxstg": 200}, [*_PYTHON, "10"]),
     "flat": ({"dtaorg": "*FLAT", "maxstg": 200}, [*_PYTHON, "2"]),
+    "heap": ({"heap": True, "maxstg": 400}, [*_PYTHON, "2"]),
     "profile": (_PROFILE, [*_PYTHON, "2"]),
     "agent": (_PROFILE | {"svc": True}, [*_PYTHON, "2"]),
     "tracepoint": (_PROFILE | {"svc": True}, _SHELL),

@@ -24,6 +24,7 @@ AREAS = {
     "flat": ("flat", ["*/*.area"]),
     "procedures": ("tree", ["*/procedures"]),
     "journal": ("flat", ["*/journal", "*/control"]),
+    "ledgers": ("heap", ["*/*.heap", "*/peak"]),
     "samples": ("profile", ["samples"]),
     "system-calls": ("tracepoint", ["system-calls"]),
     "call-slots": ("agent", ["*/calls"]),

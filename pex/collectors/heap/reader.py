@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
+import numpy as np
+
 from pex.abi.heap import GROWTH_POINTS, LEDGER_SUFFIX, PeakFile
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.heap.decode import decode
@@ -48,6 +50,8 @@ class LedgerReader:
         self._added = {ledger.name for totals in retired.values() for ledger in totals.ledgers}
         self._room = LARGEST_TOTAL - sum(totals.largest_total() for totals in retired.values())
         self._spacing = 1
+        self._span = [int(end(each.tick)) for each in retired.values() if len(each.tick) for end in (np.min, np.max)]
+        """The first and the last tick of all the ledgers so far are among these."""
         self.damaged = 0
 
     def add_ledgers(self, *, only_ended: bool = False) -> set[str]:
@@ -125,10 +129,12 @@ class LedgerReader:
                 parts[:] = [self._added_up(parts)]
 
     def _widen_spacing(self, ledgers: list[Ledger]) -> None:
-        """It must be a multiple of each ledger's, and leave the whole session few points."""
-        builder = self._builder
-        span = max(1, builder.now - builder.timeline.began)
-        widest = max([span // GROWTH_POINTS, *(min(ledger.header.spacing, span) for ledger in ledgers), 1])
+        """It must be a multiple of each ledger's, and leave few points while any job ran."""
+        began, now = self._builder.timeline.began, self._builder.now
+        ticks = [*self._span, *(tick for each in ledgers for tick in (each.header.began, each.ended_tick or now))]
+        self._span = [min(max(end(ticks, default=now), began), now) for end in (min, max)] * bool(ticks)
+        span = self._span[1] - self._span[0] if ticks else 0
+        widest = max([span // GROWTH_POINTS, *(min(ledger.header.spacing, now - began) for ledger in ledgers), 1])
         self._spacing = max(self._spacing, 1 << (widest - 1).bit_length())
 
     def _process_of(self, key: JobKey) -> ProcessEntry:

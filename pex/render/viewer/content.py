@@ -15,6 +15,7 @@ from pex.render.terminal.prose import prose_of
 from pex.render.text import printable
 from pex.render.viewer.events import sampled_runs, trace_events
 from pex.render.viewer.figures import LEVELS, Tables
+from pex.render.viewer.heap import heap_tree
 from pex.render.viewer.listings import listings
 from pex.render.viewer.names import Names, thread_names
 from pex.render.viewer.summary import summary
@@ -46,6 +47,7 @@ def content_of(collection: Collection, asked: Query) -> dict[str, Any]:
         "hasPaths": tables.has_paths,
         "metrics": tables.metrics(),
         "tree": tables.tree(),
+        "heap": heap_tree(collection, base, names, notices),
         "flat": {level: tables.flat(level) for level in tracked(LEVELS, "Adding up")},
         "nodes": tables.nodes(),
         "callers": {level: tables.callers(level) for level in tracked(LEVELS, "Finding callers")},

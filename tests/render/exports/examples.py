@@ -7,6 +7,7 @@ from pex.model.symbol import FOLDED_PATHS, Symbol, SymbolKind
 from pex.render.exports.request import Request
 from pex.render.exports.table import export
 from tests.analysis.build import builtin, call, collection, job
+from tests.analysis.heaps import held, with_heap
 from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, traced
 from tests.zos.made import imported, step
@@ -55,6 +56,11 @@ def heap():
     )
 
 
+def memory():
+    paths = held("main@2 load@3", 500, blocks=5), held("main@4", 70, peak=0, left=30, unfreed_blocks=1)
+    return with_heap(*paths, paths={0: [call("main", call("load", cpu=2, calls=5), cpu=1)]})
+
+
 SORTS = {
     "tree": (tree, "elapsed", 26_000_000),
     "flat": (flat, "elapsed", 6_000_000),
@@ -71,5 +77,6 @@ SORTS = {
     "system calls": (lambda: profiled(svc={("main:4 sleep", "nanosleep"): 12}), "svc_calls", 12),
     "z/OS": (lambda: imported(step(cpu=(150, *[0] * 6)), step("CALC", "CALC", "CALC")), "cpu", 2_500_000_000),
     "heap": (heap, "unfreed_bytes", 73),
+    "heap's totals": (memory, "bytes", 570),
 }
 """Each with a metric that it has, and its total."""

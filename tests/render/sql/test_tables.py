@@ -17,6 +17,7 @@ from pex.render.exports.table import export
 from pex.render.sql.query import answer
 from tests.analysis.build import call, collection, coverage, job, pick
 from tests.analysis.fleet import events_of, fleet, on, payroll
+from tests.analysis.heaps import held, with_heap
 from tests.analysis.profiles import profiled
 from tests.analysis.traces import event, rows, traced
 from tests.zos.made import MQ, NIGHT, imported
@@ -29,6 +30,7 @@ COLLECTIONS = {
     "outside": lambda: collection(jobs=[job(method=Method.OUTSIDE, usage={"cpu": 1234})], threads=[]),
     "profile": lambda: profiled(svc={("main:4 sleep", "nanosleep"): 3}),
     "trace": lambda: traced(*ALLOCATIONS, kinds="alloc free exit", roots=[call("f", cpu=1)]),
+    "memory": lambda: with_heap(held("main@1 load@2", 9, live=range(0, 10**7, 10**6)), held("main@3", 4, live=(0, 4))),
     "imported": lambda: on("SYSA", imported(*MQ)),
     "empty trace": lambda: traced(kinds="open"),
 }
@@ -45,6 +47,8 @@ REPORTS = {
     "svc": {"type": "svc", "by": ("procedure",)},
     "events": {"type": "trace"},
     "heap": {"type": "heap"},
+    "heap_statements": {"type": "heap", "by": ("statement",)},
+    "heap_growth": {"type": "growth"},
     "jobs": {"type": "task"},
     "threads": {"type": "task", "by": ("thread",)},
     "skipped": {"type": "skipped"},
@@ -191,3 +195,11 @@ def test_the_manual_has_the_schema():
         spelled = re.sub(r"\*\w+\*", lambda found: groups[found.group()], "*origin*" + columns)
         documented[name.strip(" `")] = (row.strip(), tuple(re.findall(r"`(\w+)`", spelled)))
     assert documented == {table.name: (table.row, ORIGIN + table.columns) for table in TABLES.values()}
+
+
+def test_the_heap_has_its_paths_and_its_history(tmp_path):
+    path = exported(COLLECTIONS["memory"](), tmp_path / "out.sqlite")
+    paths = in_sqlite(path, "SELECT parent_id, procedure, line, cum_bytes FROM heap_paths")
+    assert paths == [(None, "main", 1, 9), (1, "load", 2, 9), (None, "main", 3, 4)]
+    history = in_sqlite(path, "SELECT line, live_bytes FROM heap_history WHERE time_us = 2e6 ORDER BY line")
+    assert history == [(2, 2 * 10**6), (3, 4)]

@@ -14,6 +14,7 @@ from tests.render.viewer.viewer import Viewer
 PROGRAMS = Path(__file__).with_name("programs")
 DEFINITIONS = {
     "tree": {"type": "*STATS", "dtaorg": "*HIER"},
+    "heap": {"type": "*STATS", "dtaorg": "*HIER", "heap": True},
     "flat": {"type": "*STATS"},
     "job": {"type": "*PROFILE", "prftype": "*JOB", "mincpu": 0},
     "program": {"type": "*PROFILE", "mincpu": 0},

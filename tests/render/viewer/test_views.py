@@ -106,6 +106,18 @@ def test_flame_graph_zooms_and_changes_its_metric(collected, opened):
     assert viewer.status.startswith("All: ")
 
 
+def test_tree_and_flame_graph_show_the_heap(collected, opened):
+    outcome = collected("heap")
+    expected = outcome.rows("--type", "heap", "--tree")
+    viewer = opened(outcome.collection, "tree")
+    viewer.view.get_by_label("Heap").check()
+    roots = [row["ALLOCATED"] for row in viewer.rows(whole=True) if not row["depth"]]
+    assert sum(roots) == sum(row["bytes"] for row in expected)
+
+    viewer.show("flame").view.get_by_role("combobox").select_option("allocations")
+    assert viewer.status.startswith(f"All: {sum(row['allocations'] for row in expected):,},")
+
+
 def test_call_graph_is_laid_out_and_pruned(collected, opened):
     viewer = opened(collected("tree").collection, "graph")
     nodes, threshold = viewer.view.locator(".node"), viewer.view.get_by_role("combobox")

@@ -104,6 +104,8 @@ interface Content {
   isProfiled: boolean;
   metrics: Metric[];
   tree: ByThread<Table> | null;
+  /** The heap has call paths of its own. */
+  heap: { metrics: Metric[]; tree: ByThread<Table>; isSampled: boolean } | null;
   flat: Record<Level, ByThread<Table>>;
   nodes: ByThread<Table> | null;
   callers: Record<Level, ByThread<Table> | null>;

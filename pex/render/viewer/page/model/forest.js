@@ -6,9 +6,10 @@ import { lacksFigures } from "./figures.js";
 import { isThreadChosen, remembered } from "./state.js";
 
 export class Forest {
-  /** @param {Table} table @param {(root: number) => boolean} isWanted */
-  constructor(table, isWanted) {
+  /** @param {Table} table @param {(root: number) => boolean} isWanted @param {boolean} isHeap */
+  constructor(table, isWanted, isHeap) {
     this.table = table;
+    this.hasPaths = isHeap || content.hasPaths;
     this.parent = /** @type {Column} */ (table.parent);
     const { parent } = this;
     /** -1 for a node that is left out. */
@@ -60,29 +61,42 @@ export class Forest {
     return this.nodesOf(isSelected, weight)[0] ?? -1;
   }
 
-  /** A root with no code is a thread. @param {number} node */
+  /** A row with no code is a thread, or what the heap has in no procedure. @param {number} node */
   name(node) {
     const code = this.table.code[node];
-    return code < 0 ? content.threads[this.table.thread[node]].name : nameOf(code);
+    const isThread = code < 0 && this.parent[node] < 0 && this.table !== content.heap?.tree.merged;
+    return isThread ? content.threads[this.table.thread[node]].name : nameOf(code);
   }
 
   /** The code that choosing a node selects. For a statement, that is its procedure. @param {number} node */
   subject(node) {
     const [{ code }, above] = [this.table, this.parent[node]];
-    const isPart = !content.hasPaths && above >= 0 && content.names.level[code[above]] === "procedure";
+    const isPart = !this.hasPaths && above >= 0 && content.names.level[code[above]] === "procedure";
     return code[isPart ? above : node];
   }
 }
 
-export const forestOf = remembered((/** @type {Chosen["threads"]} */ threads, /** @type {boolean} */ wantsApart) => {
-  const { merged, apart } = /** @type {ByThread<Table>} */ (content.tree);
-  return apart && (threads || wantsApart)
-    ? new Forest(apart, (root) => isThreadChosen(apart.thread[root]))
-    : new Forest(merged, () => true);
-});
+export const forestOf = remembered(
+  (/** @type {Chosen["threads"]} */ threads, /** @type {boolean} */ wantsApart, /** @type {boolean} */ isHeap) => {
+    const { merged, apart } = /** @type {ByThread<Table>} */ (treeOf(isHeap));
+    return apart && (threads || wantsApart)
+      ? new Forest(apart, (root) => isThreadChosen(apart.thread[root]), isHeap)
+      : new Forest(merged, () => true, isHeap);
+  },
+);
+
+/** @param {boolean} isHeap */
+export function treeOf(isHeap) {
+  return isHeap ? content.heap?.tree : content.tree;
+}
+
+export function hasTreeOfTimes() {
+  return content.tree !== null && !lacksFigures();
+}
 
 /** @returns {[string, string] | null} */
 export function lacksTree() {
+  if (content.heap) return null;
   if (content.tree) return lacksFigures();
   return ['This collection is flat: it does not know who called whom. That takes dtaorg = "*HIER".', "CALLTREE"];
 }

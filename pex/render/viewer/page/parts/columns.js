@@ -130,6 +130,18 @@ export function figureColumns(table, side) {
   ];
 }
 
+/** @param {Figures} figures */
+export function heapColumns(figures) {
+  return (content.heap?.metrics ?? []).map(({ id, title, unit }) =>
+    figureColumn(title.toUpperCase(), figures[id], unit),
+  );
+}
+
+export function heapBasis() {
+  const peak = `The heap's peak is ${amount(content.heap?.metrics[0].whole ?? 0, "bytes")}.`;
+  return content.heap?.isSampled ? `${peak} Figures are estimates from samples.` : peak;
+}
+
 /** What the percentages and the times mean. */
 export function basis() {
   const { whole, id } = mainMetric();

@@ -2,8 +2,8 @@
 
 import { colourOf, describe, isDimmed, isFound, isSelected, placeOf } from "../model/codes.js";
 import { content } from "../model/data.js";
-import { mainMetric, metricOf } from "../model/figures.js";
-import { forestOf, lacksTree } from "../model/forest.js";
+import { mainMetric } from "../model/figures.js";
+import { forestOf, hasTreeOfTimes, lacksTree, treeOf } from "../model/forest.js";
 import { choose, chosen, nextOf, remembered } from "../model/state.js";
 import { amount, count, percent } from "../model/units.js";
 import { button, checkbox, h, menu, onKeys, onPointer, replace } from "../parts/dom.js";
@@ -24,8 +24,10 @@ export const flame = {
 };
 
 function create() {
-  let [isApart, metric] = [content.jobsApart, mainMetric()];
-  let forest = forestOf(chosen.threads, isApart);
+  const ofHeap = content.heap?.metrics ?? [];
+  const metrics = [...(hasTreeOfTimes() ? content.metrics : []), ...ofHeap].filter((each) => each.whole);
+  let [isApart, metric] = [content.jobsApart, hasTreeOfTimes() ? mainMetric() : (metrics[0] ?? ofHeap[0])];
+  let forest = forestOf(chosen.threads, isApart, ofHeap.includes(metric));
   /** The node that fills the width, and the one that the keys move. -1 is the whole. */
   let [zoomed, cursor] = [-1, -1];
   let drawn = /** @type {{node: number, x: number, y: number, width: number}[]} */ ([]);
@@ -158,7 +160,7 @@ function create() {
   );
 
   function update() {
-    start(forestOf(chosen.threads, isApart));
+    start(forestOf(chosen.threads, isApart, ofHeap.includes(metric)));
     follow(forest, chosen.code);
     if (!(sizeOf(zoomed) > 0)) zoomed = -1;
     const shown = chosen.search ? matches(forest, metric.id, chosen.search).sum : sizeOf(zoomed);
@@ -185,22 +187,20 @@ function create() {
     0: () => zoomTo(-1),
   });
   surface.element.classList.add("first");
-  const offered = content.metrics
-    .filter((each) => each.whole)
-    .map((each) => /** @type {[string, string]} */ ([each.id, each.title]));
+  const offered = metrics.map((each) => /** @type {[string, string]} */ ([each.id, each.title]));
   const tools = [
     menu("Width", offered, metric.id, (id) => {
-      metric = metricOf(id) ?? metric;
+      metric = metrics.find((each) => each.id === id) ?? metric;
       update();
     }),
     button("Zoom out", () => zoomTo(forest.parent[zoomed] ?? -1), "Backspace"),
     button("Show all", () => zoomTo(-1), "0"),
-    content.tree?.apart &&
+    treeOf(!hasTreeOfTimes())?.apart &&
       checkbox("Threads apart", isApart, (isOn) => {
         isApart = isOn;
         update();
       }),
-    !content.hasPaths && h("span.dim", {}, "Code within code: a program profile keeps no stacks."),
+    hasTreeOfTimes() && !content.hasPaths && h("span.dim", {}, "Code within code: a program profile keeps no stacks."),
   ];
   return {
     element: h("div", {}, h("div.toolbar", {}, tools, status), surface.element),

@@ -3,10 +3,19 @@
 import { isFound, isSelected } from "../model/codes.js";
 import { content } from "../model/data.js";
 import { mainMetric } from "../model/figures.js";
-import { forestOf, lacksTree } from "../model/forest.js";
+import { forestOf, hasTreeOfTimes, lacksTree, treeOf } from "../model/forest.js";
 import { choose, chosen, nextOf, remembered } from "../model/state.js";
 import { count, counted } from "../model/units.js";
-import { basis, figureColumns, marksOf, named, programColumns, textColumn } from "../parts/columns.js";
+import {
+  basis,
+  figureColumns,
+  heapBasis,
+  heapColumns,
+  marksOf,
+  named,
+  programColumns,
+  textColumn,
+} from "../parts/columns.js";
 import { button, checkbox, h, onKeys, replace, segments } from "../parts/dom.js";
 import { Grid } from "../parts/grid.js";
 
@@ -28,12 +37,12 @@ export const tree = {
 };
 
 function create() {
-  let isApart = content.jobsApart;
+  let [isApart, isHeap] = [content.jobsApart, !hasTreeOfTimes()];
   let side = /** @type {"own" | "total"} */ ("total");
-  let forest = forestOf(chosen.threads, isApart);
+  let forest = forestOf(chosen.threads, isApart, isHeap);
   let isOpen = new Uint8Array();
   let hidden = 0;
-  const weight = () => forest.table.total[mainMetric().id];
+  const weight = () => forest.table.total[isHeap ? "peak_bytes" : mainMetric().id];
   const status = h("span.status");
   const grid = new Grid({
     label: "Call tree",
@@ -73,7 +82,8 @@ function create() {
       nameCell,
       `minmax(${forest.height > 12 ? 520 : 380}px, 1fr)`,
     );
-    grid.setColumns([name, ...programColumns(table.code), ...figureColumns(table, side)], "SHARE");
+    const figures = isHeap ? heapColumns(table[side]) : figureColumns(table, side);
+    grid.setColumns([name, ...programColumns(table.code), ...figures], isHeap ? figures[0].title : "SHARE");
   }
 
   /** Lists the rows that are not collapsed away. @param {number} cursor the node to stand on */
@@ -169,11 +179,12 @@ function create() {
   });
 
   function update() {
-    start(forestOf(chosen.threads, isApart));
+    start(forestOf(chosen.threads, isApart, isHeap));
     follow(forest, chosen.code);
     const found = matches(forest, chosen.search);
     const at = found.indexOf(grid.row) + 1;
-    replace(status, chosen.search ? `${at ? `${count(at)} of ` : ""}${counted(found.length, "match")}` : basis());
+    const meaning = isHeap ? heapBasis() : basis();
+    replace(status, chosen.search ? `${at ? `${count(at)} of ` : ""}${counted(found.length, "match")}` : meaning);
     grid.draw();
   }
 
@@ -206,13 +217,18 @@ function create() {
     isApart = isOn;
     update();
   });
+  const heap = checkbox("Heap", isHeap, (isOn) => {
+    isHeap = isOn;
+    update();
+  });
   const tools = [
     button("Hot path", expandHotPath, "h"),
     button("Expand all", () => expandAll(-1)),
     button("Collapse all", collapseAll),
-    content.hasPaths && sides.element,
-    content.tree?.apart && apart,
-    !content.hasPaths && h("span.dim", {}, "Code within code: a program profile keeps no stacks."),
+    (content.hasPaths || content.heap) && sides.element,
+    treeOf(isHeap)?.apart && apart,
+    content.heap && !isHeap && heap,
+    !isHeap && !content.hasPaths && h("span.dim", {}, "Code within code: a program profile keeps no stacks."),
   ];
   return {
     element: h("div", {}, h("div.toolbar", {}, tools, status), grid.element),
