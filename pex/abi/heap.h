@@ -41,6 +41,9 @@ enum heap_row_kind {
     HEAP_MAPPINGS, /* The address space that its parent mapped, in `bytes` and `live_bytes`. No part of the heap. */
 };
 
+/* Among a native frame's `location`: the function has left by a tail call, and the address is only its entry. */
+enum { HEAP_TAIL_CALL = 0x4000000000000000 };
+
 enum heap_site_flag {
     HEAP_IS_FOLDED = 1 << 0,    /* It is a fold, or the child of one. */
     HEAP_LACKS_GROWTH = 1 << 1, /* It had no room for a series, so its growth is not known. */

@@ -28,6 +28,7 @@
 #include "agent/syscalls/syscalls.h"
 #include "agent/timer/timer.h"
 #include "runtimes/agent.h"
+#include "runtimes/native/agent/heap/allocators/allocators.h"
 
 static uint64_t blocked_at_start;
 static bool was_attached;
@@ -220,6 +221,7 @@ __attribute__((constructor)) static void preloaded(void) {
     if (session_is_open())
         got_patch_unexported();
     detours_install_if_needed();
+    allocators_start(false);
     stats_count_set_up(began_ns);
     errno = error;
 }

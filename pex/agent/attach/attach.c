@@ -14,6 +14,7 @@
 #include "agent/process.h"
 #include "agent/sql/visit.h"
 #include "runtimes/agent.h"
+#include "runtimes/native/agent/heap/allocators/allocators.h"
 
 enum { TRIES_FOR_STRAGGLERS = 10 };
 
@@ -79,8 +80,10 @@ enum attach_outcome attach(const char *site) {
         if (is_locked)
             runtime->unlock(tokens[at]);
     }
-    if (outcome == ATTACH_DONE)
+    if (outcome == ATTACH_DONE) {
+        allocators_start(true);
         futexes_survey();
+    }
     if (is_first)
         half_attached_in = 0;
     return outcome;

@@ -20,6 +20,7 @@
 #include "agent/syscalls/syscalls.h"
 #include "agent/timer/timer.h"
 #include "runtimes/agent.h"
+#include "runtimes/native/agent/heap/sites.h"
 #include "runtimes/native/agent/text.h"
 
 EXPORTED uint32_t pex_release_stage;
@@ -75,6 +76,7 @@ static void unmap_session_memory(void) {
     stats_end();
     stats_unmap();
     trace_unmap();
+    native_heap_sites_unmap();
     sql_unmap();
     svc_unmap();
     timers_unmap();

@@ -24,6 +24,7 @@ struct procedure {
     int32_t line;
     uint32_t hash, text_size;
     struct procedure *next;
+    uintptr_t entry; /* Where a hooked native function begins. 0 for an allocator's, which is on no heap stack. */
     /* Once it is published, the name of the requests that its calls are. For such a name, the one that it counts as. */
     struct procedure *request;
     char text[]; /* As in a name record. */

@@ -65,7 +65,6 @@ void trace_start(bool is_new_program) {
     trace_muted++;
     heap_follow_sanitizer();
     got_start_patching();
-    heap_check_allocator();
     if (is_traced)
         signals_watch();
     trace_muted--;

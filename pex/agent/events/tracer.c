@@ -13,6 +13,7 @@
 #include "agent/loader/unwind.h"
 #include "agent/sql/visit.h"
 #include "runtimes/agent.h"
+#include "runtimes/native/agent/heap/images.h"
 
 static uint64_t wanted_kinds(void) {
     return trace_kinds | (ledger_is_on ? HEAP_KINDS : 0) | (sql_is_wanted() ? FOR_STATEMENTS : 0);
@@ -108,8 +109,10 @@ void tracers_patch_got(void) {
     if (!kinds || (now.loads == seen.loads && kinds == kinds_seen))
         return;
     int error = errno;
-    if (now.unloads != seen.unloads)
+    if (now.unloads != seen.unloads) {
         unwind_forget();
+        heap_images_forget();
+    }
     bool is_any_wanted = false, is_pending = false;
     trace_muted++;
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)

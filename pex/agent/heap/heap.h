@@ -21,8 +21,7 @@ HOT bool heap_wants_event(enum event_kind kind) {
     return trace_wants(BIT(kind)) && !heap_awaits_engine;
 }
 
-/* Warns if the program's own calls of malloc cannot be seen. */
-void heap_check_allocator(void);
+bool heap_is_sanitizers(void);
 /* If the allocator is a sanitizer's, it reports to the agent from now on, and its functions get no tracers. */
 void heap_follow_sanitizer(void);
 /* Ends the muting of a `new` that the thread is in. False if there is none. */

@@ -47,8 +47,7 @@ bool ledger_start(void) {
     kernel_tick_prepare();
     peak_open();
     sampling_start();
-    if (session.options & WITHOUT_HOOKS)
-        stats_open_names();
+    stats_open_names(); /* The job may get no hooks. */
     return ledger_is_on = true;
 }
 

@@ -1,8 +1,6 @@
 /* Tracers for the malloc family. */
-#include "agent/core/journal.h"
 #include "agent/events/tracer.h"
 #include "agent/heap/heap.h"
-#include "agent/loader/objects.h"
 
 bool heap_awaits_engine;
 
@@ -55,22 +53,14 @@ TRACER(HEAP_KINDS, void *, reallocarray, (void *old, size_t count, size_t size))
     return resized(release, MUTED(UNTRACED(reallocarray)(old, count, size)), bytes);
 }
 
-TRACER(HEAP_KINDS, void, free, (void *block)) {
-    heap_freeing("free", block);
-    trace_muted++;
-    UNTRACED(free)(block);
-    trace_muted--;
-}
+#define FREE(name)                                                                                                     \
+    TRACER(HEAP_KINDS, void, name, (void *block, size_t second, size_t third)) {                                       \
+        heap_freeing(#name, block);                                                                                    \
+        trace_muted++;                                                                                                 \
+        UNTRACED(name)(block, second, third);                                                                          \
+        trace_muted--;                                                                                                 \
+    }
 
-static int check_executable(struct dl_phdr_info *executable, size_t size, void *unused) {
-    (void)size, (void)unused;
-    if (object_holds(executable, malloc_tracer.real))
-        journal_note("has malloc in its executable. Its heap events are only those of its libraries, so a block may "
-                     "seem never to be freed.");
-    return 1;
-}
-
-void heap_check_allocator(void) {
-    if (heap_is_wanted())
-        objects_walk(check_executable, NULL);
-}
+FREE(free)
+FREE(free_sized)
+FREE(free_aligned_sized)

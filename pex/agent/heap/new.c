@@ -1,9 +1,8 @@
-/* Tracers for C++'s new and delete. Every form has at most three arguments, all in general registers. */
+/* Tracers for C++'s new and delete. */
 #include <unwind.h>
 
 #include "agent/events/tracer.h"
-#include "agent/heap/heap.h"
-#include "arch/trampolines.h"
+#include "agent/heap/operators.h"
 
 typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
 
@@ -22,14 +21,11 @@ __attribute__((used)) _Unwind_Reason_Code new_personality(int version, _Unwind_A
     return _URC_CONTINUE_UNWIND;
 }
 
-/* Once its malloc has failed it is muted no more, and a later try is recorded as a malloc. */
 HOT void *allocate(const char *name, new_function *function, size_t size, uintptr_t second, uintptr_t third) {
     if (!heap_is_wanted() || trace_muted)
         return function(size, second, third);
-    trace_muted++;
-    nesting.is_in_new = true;
-    void *block = call_new(size, second, third, function);
-    return heap_leave_new() ? heap_allocated(name, block, size) : block;
+    struct new_block made = heap_call_new(function, size, second, third);
+    return made.is_booked ? made.block : heap_allocated(name, made.block, size);
 }
 
 #define NEW(symbol, name)                                                                                              \
@@ -45,24 +41,15 @@ HOT void *allocate(const char *name, new_function *function, size_t size, uintpt
         trace_muted--;                                                                                                 \
     }
 
-NEW(_Znwm, "new")
-NEW(_ZnwmRKSt9nothrow_t, "new")
-NEW(_ZnwmSt11align_val_t, "new")
-NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, "new")
-NEW(_Znam, "new[]")
-NEW(_ZnamRKSt9nothrow_t, "new[]")
-NEW(_ZnamSt11align_val_t, "new[]")
-NEW(_ZnamSt11align_val_tRKSt9nothrow_t, "new[]")
+CXX_OPERATORS(NEW, DELETE)
 
-DELETE(_ZdlPv, "delete")
-DELETE(_ZdlPvm, "delete")
-DELETE(_ZdlPvRKSt9nothrow_t, "delete")
-DELETE(_ZdlPvSt11align_val_t, "delete")
-DELETE(_ZdlPvmSt11align_val_t, "delete")
-DELETE(_ZdlPvSt11align_val_tRKSt9nothrow_t, "delete")
-DELETE(_ZdaPv, "delete[]")
-DELETE(_ZdaPvm, "delete[]")
-DELETE(_ZdaPvRKSt9nothrow_t, "delete[]")
-DELETE(_ZdaPvSt11align_val_t, "delete[]")
-DELETE(_ZdaPvmSt11align_val_t, "delete[]")
-DELETE(_ZdaPvSt11align_val_tRKSt9nothrow_t, "delete[]")
+/* std::get_new_handler and std::set_new_handler. An allocator's own `new` asks one of them once it has failed. */
+TRACER(HEAP_KINDS, void *, _ZSt15get_new_handlerv, (void)) {
+    heap_leave_new();
+    return UNTRACED(_ZSt15get_new_handlerv)();
+}
+
+TRACER(HEAP_KINDS, void *, _ZSt15set_new_handlerPFvvE, (void *handler)) {
+    heap_leave_new();
+    return UNTRACED(_ZSt15set_new_handlerPFvvE)(handler);
+}

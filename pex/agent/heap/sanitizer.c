@@ -8,6 +8,7 @@
 #include "agent/calls/calls.h"
 #include "agent/events/tracer.h"
 #include "agent/heap/heap.h"
+#include "agent/loader/objects.h"
 #include "arch/cpu.h"
 
 /* The sanitizer does not say which function was called. The leaf on top of the stack does, if the caller has hooks. */
@@ -57,17 +58,17 @@ static void freeing(void *block) {
         heap_freeing(function_called("free"), block);
 }
 
-static bool has_allocator(void) {
-    return dlsym(RTLD_DEFAULT, "__sanitizer_get_allocated_size");
+bool heap_is_sanitizers(void) {
+    return objects_find_rare("__sanitizer_get_allocated_size");
 }
 
 void heap_follow_sanitizer(void) {
     static bool is_followed;
-    if (is_followed || !heap_is_wanted())
+    if (is_followed || !heap_is_wanted() || !heap_is_sanitizers())
         return;
     int (*install)(void (*)(void *, size_t), void (*)(void *)) =
         dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
-    is_followed = install && has_allocator() && install(allocated, freeing);
+    is_followed = install && install(allocated, freeing);
     dlerror(); /* The program must not find our error. */
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
         if (tracer->kinds & HEAP_KINDS && !strstr(tracer->name, "map")) {

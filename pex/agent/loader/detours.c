@@ -8,6 +8,7 @@
 #include "agent/calls/time/blocking.h"
 #include "agent/events/io/operation.h"
 #include "agent/events/tracer.h"
+#include "agent/heap/heap.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/c_libraries.h"
 #include "arch/detour.h"
@@ -53,12 +54,12 @@ static bool is_near(const void *table, const struct dl_phdr_info *library) {
     return (uintptr_t)table - library->dlpi_addr + JUMP_REACH < 2ul * JUMP_REACH;
 }
 
-static struct table *map_table_near(const struct dl_phdr_info *library) {
+void *detours_map_near(const struct dl_phdr_info *library, size_t size) {
     for (intptr_t distance = 0; distance < JUMP_REACH; distance = distance ? -2 * distance : 1 << 20) {
-        void *table = kernel_map(distance ? library->dlpi_addr - distance : 0, TABLE_SIZE, 0);
+        void *table = kernel_map(distance ? library->dlpi_addr - distance : 0, size, 0);
         if (!table || is_near(table, library))
             return table;
-        KERNEL(munmap, table, TABLE_SIZE);
+        KERNEL(munmap, table, size);
     }
     return NULL;
 }
@@ -84,7 +85,7 @@ static struct table *add_table(const struct dl_phdr_info *library) {
     struct table **vacancy = tables;
     while (vacancy < tables + MOST_LIBRARIES && *vacancy && !is_of_closed_library(*vacancy))
         vacancy++;
-    struct table *table = vacancy < tables + MOST_LIBRARIES ? map_table_near(library) : NULL;
+    struct table *table = vacancy < tables + MOST_LIBRARIES ? detours_map_near(library, TABLE_SIZE) : NULL;
     if (!table)
         return NULL;
     if (!set_writable(table, true)) {
@@ -166,11 +167,12 @@ static struct detour *plan(const struct patching *patching, const struct request
 typedef void request_visitor(const struct patching *patching, const struct request *request);
 
 static void visit_requests(const struct patching *patching, request_visitor *visit) {
+    uint64_t kinds = BIT(EVENT_OPEN) | BIT(EVENT_FORK) | NETWORK_KINDS | (heap_is_wanted() ? HEAP_KINDS : 0);
     for (struct interposer *each = __start_pex_interposers; each < __stop_pex_interposers; each++)
         visit(patching, &(struct request){each->name, each->detour, each->at_entry ?: each->replacement, each->real,
                                           &each->bypass, each->at_entry && !each->goes_below, each->goes_below});
     for (struct tracer *each = __start_pex_tracers; each < __stop_pex_tracers; each++)
-        if (each->goes_below || each->kinds & (BIT(EVENT_OPEN) | BIT(EVENT_FORK) | NETWORK_KINDS))
+        if (each->goes_below || each->bypass || each->kinds & kinds)
             visit(patching, &(struct request){each->name, each->detour, each->replacement, each->real, &each->bypass,
                                               false, each->goes_below});
 }

@@ -35,3 +35,5 @@ void detours_add_markers(void);
 void detours_remove(void);
 /* After that, once no thread is on one of the jumps in the library's padding: takes those out too. */
 void detours_free_padding(void);
+/* Writable pages for detours, within a jump's reach of the object, or NULL. */
+void *detours_map_near(const struct dl_phdr_info *library, size_t size);

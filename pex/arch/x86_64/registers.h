@@ -30,3 +30,8 @@ struct saved_registers {
     uint64_t fp, pc, arg3, arg5, arg4, arg0, arg1, arg2, rcx, number, flags;
     uint8_t red_zone[128];
 };
+
+/* The program's registers, as an allocator's stub saves them below the return address. */
+struct allocator_registers {
+    uintptr_t arguments[6], result, r10, r11, padding, stub_number;
+};

@@ -6,7 +6,16 @@ from functools import cache
 import numpy as np
 
 from pex.abi.area import FOLDED_PROCEDURE
-from pex.abi.heap import GROWTH_POINTS, LEDGER_FIRST_ROW, LEDGER_ROW_SIZE, PEAK_SLOTS, HeapRowKind, HeapSite, PeakFile
+from pex.abi.heap import (
+    GROWTH_POINTS,
+    HEAP_TAIL_CALL,
+    LEDGER_FIRST_ROW,
+    LEDGER_ROW_SIZE,
+    PEAK_SLOTS,
+    HeapRowKind,
+    HeapSite,
+    PeakFile,
+)
 from pex.collectors.heap.ledger import LARGEST_TICK, DamagedLedger, Ledger
 from pex.collectors.heap.totals import Frame, ImageName, LedgerSummary, Totals
 from pex.model.columns import NONE, Column, Figures, distinct, group_ids, joined
@@ -17,7 +26,7 @@ from pex.process.untrusted import LARGEST_FIGURE, LARGEST_TOTAL, figure
 from pex.session.name_table import NameTable
 
 _WORDS_IN_ROW = LEDGER_ROW_SIZE // 8
-_POSITION_MASK = 2**61 - 1
+_POSITION_MASK = 2**61 - 1 | HEAP_TAIL_CALL
 
 
 def decode(ledgers: Sequence[Ledger], names: NameTable, peak: PeakFile, *, is_sampled: bool) -> Totals:

@@ -81,9 +81,10 @@ class _Opened(NamedTuple):
 
 
 def _opened(code: LocatedStacks, files: Mapping[int, ImageFile], may_read: Callable[[Path], bool] | None) -> _Opened:
-    """Opens the images, and puts back the frames of the library functions that left none."""
+    """Opens the images, and puts back the frames of the functions that left none."""
     from pex.symbols.source import images
     from pex.symbols.source.imports_called import restore_imports_called
+    from pex.symbols.source.tail_calls import place_tail_calls
 
     builds = {}
     for number, file in files.items():
@@ -91,6 +92,8 @@ def _opened(code: LocatedStacks, files: Mapping[int, ImageFile], may_read: Calla
             build = images.open_build(file.path, file.folder, may_read or (anything if file.folder else _nothing))
             code.images[number] = images.identified(code.images[number], build.elf)
             builds[number] = build
+    if isinstance(code, Heap):
+        place_tail_calls(code, builds)
     return _Opened(files, builds, restore_imports_called(code, {number: build.elf for number, build in builds.items()}))
 
 

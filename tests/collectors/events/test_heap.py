@@ -84,10 +84,9 @@ def test_a_sanitized_program(traced, built):
     assert told(trace, "operators")[:2] == [("alloc", "new", 8), ("free", "delete", None)]
 
 
-def test_malloc_in_the_executable_is_warned_of(traced, built):
+def test_malloc_in_the_executable(traced, built):
     trace = traced(built(PROGRAMS / "own_malloc.c", "gcc -O0"), **HEAP)
     assert told(trace, "main")[0] == ("alloc", "malloc", 5)
-    assert "has malloc in its executable" in " ".join(trace.collection.warnings)
 
 
 @pytest.mark.every_python

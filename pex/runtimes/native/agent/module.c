@@ -313,8 +313,11 @@ struct procedure_names hook_names(const struct hook *hook) {
 
 struct procedure *hook_find_procedure(const struct hook *hook) {
     struct procedure_names names = hook_names(hook);
-    int line = plan_hooks(hook->module->plan)[hook - hook->module->hooks].line;
-    return procedure_named(NATIVE_PROCEDURE, &names, line, false);
+    const struct plan_hook *planned = &plan_hooks(hook->module->plan)[hook - hook->module->hooks];
+    struct procedure *procedure = procedure_named(NATIVE_PROCEDURE, &names, planned->line, false);
+    if (hook < hook->module->hooks + hook->module->plan->function_count && procedure != &other_procedure)
+        procedure->entry = hook->module->object.dlpi_addr + planned->address;
+    return procedure;
 }
 
 struct procedure *hook_procedure(struct hook *hook) {

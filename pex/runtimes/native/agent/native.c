@@ -20,6 +20,8 @@
 #include "runtimes/agent.h"
 #include "runtimes/native/agent/calibrate.h"
 #include "runtimes/native/agent/choice.h"
+#include "runtimes/native/agent/heap/allocators/allocators.h"
+#include "runtimes/native/agent/heap/sites.h"
 #include "runtimes/native/agent/interposers.h"
 #include "runtimes/native/agent/patch.h"
 #include "runtimes/native/agent/returns.h"
@@ -145,6 +147,7 @@ static void look(struct look look) {
 static void look_for_objects(bool running) {
     if (started && modules_have_changed())
         look((struct look){.running = running});
+    allocators_follow_loads(running);
 }
 
 /* Hooks the loaded objects, and those that are opened later. */
@@ -172,6 +175,7 @@ static bool start(bool running) {
 }
 
 static void stop(void) {
+    allocators_stop();
     started = false;
     if (!session_is_open())
         trace_stop();
@@ -184,6 +188,7 @@ static void stop(void) {
 
 static void restore_code(void) {
     started = counting = false;
+    allocators_stop();
     patches_remove_all_frozen();
 }
 
@@ -234,6 +239,7 @@ const struct runtime native_runtime = {
     .after_dlopen = loading_ended,
     .is_hook = is_thunk,
     .rank_sql_caller = native_rank_sql_caller,
+    .heap_site = native_heap_site,
     .is_at_work = is_catching_up,
     .restore_code = restore_code,
     .release_memory = release_memory,

@@ -9,6 +9,7 @@
 #include "agent/calls/stats.h"
 #include "agent/heap/heap.h"
 #include "agent/sql/visit.h"
+#include "runtimes/native/agent/heap/allocators/allocators.h"
 #include "runtimes/python/agent/hooks.h"
 
 enum { RAW_DOMAIN = 0 };
@@ -70,6 +71,7 @@ static int audit(const char *event, PyObject *arguments, void *unused) {
     sql_start();
     if (python_start() && (has_pgm() || has_request_rules()))
         native_runtime.hook(false);
+    allocators_start(!is_single_threaded());
     stats_count_set_up(began_ns);
     return 0;
 }
