@@ -12,8 +12,10 @@ static inline __attribute__((always_inline)) long now(void) {
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+/* It costs about as much as its hook, so its caller keeps a length whatever the error in the hook's cost. */
 APART void tiny(void) {
-    sink += sink * 3 + 1;
+    for (int i = 0; i < 16; i++)
+        sink += sink * 3 + 1;
 }
 
 APART void stalls(int turn) {
