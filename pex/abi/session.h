@@ -65,6 +65,7 @@ struct control {
     uint64_t storage_used;
     uint64_t trouble;
     uint64_t lost_calls;
+    uint64_t has_strict_sandbox; /* Some job's seccomp filter forbids what agent/core/files.c does to start a thread. */
     uint64_t unrecorded_exits;          /* Those of jobs that could not write to the journal. */
     uint64_t unrecorded_gaps;           /* Entries that would have told of a job or of code with no hooks. */
     uint64_t reaper_count;              /* It passes MOST_REAPERS if some had no room. */

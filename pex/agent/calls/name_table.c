@@ -23,15 +23,17 @@ static struct procedures_header *header(void) {
     return (struct procedures_header *)view.current.base;
 }
 
-void name_table_open(void) {
+static bool map_table(long fd, void *unused) {
+    (void)unused;
     struct stat file = {0};
-    long fd = session_open_file("procedures", O_RDWR);
-    file_size = 0;
-    if (fd < 0)
-        return;
     if (KERNEL(fstat, fd, &file) == 0 && (size_t)file.st_size >= sizeof *header() && view_open(&view, fd, 16 * PAGE))
         file_size = file.st_size;
-    KERNEL(close, fd);
+    return file_size;
+}
+
+void name_table_open(void) {
+    file_size = 0;
+    session_with_file("procedures", O_RDWR, map_table, NULL);
 }
 
 void name_table_close(void) {

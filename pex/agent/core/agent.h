@@ -28,7 +28,7 @@
 /* How deep the calling thread is in things that have to work even with no memory. They share one word of TLS. */
 SHARED THREAD_LOCAL struct nesting {
     uint16_t lock_holds, object_walks, trace_mutes;
-    bool is_in_new;
+    bool is_in_new, has_own_descriptors;
 } nesting;
 
 static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {

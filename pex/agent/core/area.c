@@ -23,22 +23,23 @@ bool area_is_mapped(void) {
     return mapped;
 }
 
+static bool map_file(long fd, void *unused) {
+    (void)unused;
+    KERNEL(fchmod, fd, 0600); /* Whatever the program's umask. */
+    return KERNEL(ftruncate, fd, file_size) == 0 && view_open(&area_view, fd, FIRST_MAPPING);
+}
+
 static bool map_new_file(const char *name) {
     struct rlimit limit = {RLIM_INFINITY, 0};
     KERNEL(getrlimit, RLIMIT_FSIZE, &limit);
     file_size = (limit.rlim_cur < LARGEST_FILE ? limit.rlim_cur : LARGEST_FILE) & -PAGE;
     own_limit = file_size;
-    long fd = file_size ? session_open_file(name, O_RDWR | O_CREAT | O_EXCL) : -1;
-    if (fd < 0) {
-        session_report(!file_size ? TROUBLE_FILE_LIMIT : fd == -ENOSPC ? TROUBLE_NO_SPACE : TROUBLE_NO_ACCESS);
-        return false;
-    }
-    KERNEL(fchmod, fd, 0600); /* Whatever the program's umask. */
-    bool is_mapped = KERNEL(ftruncate, fd, file_size) == 0 && view_open(&area_view, fd, FIRST_MAPPING);
-    KERNEL(close, fd);
-    if (!is_mapped)
+    long result = file_size ? session_with_file(name, O_RDWR | O_CREAT | O_EXCL, map_file, NULL) : -1;
+    if (result < 0)
+        session_report(!file_size ? TROUBLE_FILE_LIMIT : result == -ENOSPC ? TROUBLE_NO_SPACE : TROUBLE_NO_ACCESS);
+    else if (!result)
         session_report(TROUBLE_NO_MEMORY);
-    return is_mapped && storage_reserve(area_view.current.base, PAGE);
+    return result > 0 && storage_reserve(area_view.current.base, PAGE);
 }
 
 bool area_create(const char *runtime) {

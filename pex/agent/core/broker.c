@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-enum { PATIENCE_MS = 120000, SLICE_MS = 20 };
+enum { PATIENCE_MS = 120000, SLICE_MS = 20, CONNECT_LATER = -2 };
 
 bool broker_is_forbidden, listening_is_forbidden;
 
@@ -75,24 +75,41 @@ void broker_admit_other_users(void) {
         kernel_chmod(address.sun_path, 0666);
 }
 
-long broker_connect(void) {
+static long connect_to_runner(void) {
     long connection = broker_is_forbidden ? -1 : connect_to(false);
     return connection >= 0 || broker_is_forbidden ? connection : connect_to(true);
 }
 
-bool broker_ask(enum broker_request_kind kind, const char *name, struct broker_answer *answer, long *fd) {
-    long connection = broker_connect();
+struct question {
+    struct broker_request request;
+    struct broker_answer *answer;
+    long *fd;
+    bool is_answered;
+};
+
+static void ask(void *argument) {
+    struct question *question = argument;
+    long connection = connect_to_runner(), size = sizeof question->request;
     if (connection < 0)
-        return false;
-    struct broker_request request = {.kind = kind};
-    memcpy(request.name, name, strnlen(name, sizeof request.name - 1));
-    bool is_answered = KERNEL(sendto, connection, &request, sizeof request, MSG_NOSIGNAL) == sizeof request &&
-                       receive(connection, answer, fd);
+        return;
+    question->is_answered = KERNEL(sendto, connection, &question->request, size, MSG_NOSIGNAL) == size &&
+                            receive(connection, question->answer, question->fd);
     KERNEL(close, connection);
-    return is_answered;
 }
 
-void broker_extend(long connection) {
+bool broker_ask(enum broker_request_kind kind, const char *name, struct broker_answer *answer, long *fd) {
+    struct question question = {{.kind = kind}, answer, fd, false};
+    memcpy(question.request.name, name, strnlen(name, sizeof question.request.name - 1));
+    fd ? ask(&question) : with_descriptors(ask, &question);
+    return question.is_answered;
+}
+
+long broker_connect(void) {
+    return has_other_threads() ? CONNECT_LATER : connect_to_runner();
+}
+
+static void hand_over_listener(void *argument) {
+    long connection = (long)argument == CONNECT_LATER ? connect_to_runner() : (long)argument;
     if (connection < 0)
         return;
     struct sockaddr_un address;
@@ -111,4 +128,9 @@ void broker_extend(long connection) {
     }
     KERNEL(close, listener);
     KERNEL(close, connection);
+}
+
+void broker_extend(long connection) {
+    connection == CONNECT_LATER ? with_descriptors(hand_over_listener, (void *)connection)
+                                : hand_over_listener((void *)connection);
 }

@@ -48,7 +48,9 @@ static struct journal_entry about_self(enum journal_kind kind) {
     return entry;
 }
 
-static bool write_entry(long fd, const struct journal_entry *entry) {
+static bool write_entry(long fd, void *argument) {
+    struct journal_entry *entry = argument;
+    entry->ticks = ticks();
     struct stat file = {0};
     /* The margin is for what other jobs append meanwhile. */
     bool is_allowed = kernel_allows_file_size(RLIM_INFINITY) ||
@@ -80,18 +82,15 @@ static bool append(struct journal_entry *entry, size_t text_size) {
     entry->size = sizeof *entry + text_size;
     entry->pid_namespace = session.pid_namespace;
     entry->uid = KERNEL(getuid);
-    long fd = session_open_file("journal", O_WRONLY | O_APPEND);
-    entry->ticks = ticks();
-    bool is_written = fd >= 0 && write_entry(fd, entry);
+    long result = session_with_file("journal", O_WRONLY | O_APPEND, write_entry, entry);
+    bool is_written = result > 0;
     if (!is_written && tells_of_gap(entry))
         __atomic_add_fetch(&control.unrecorded_gaps, 1, __ATOMIC_RELAXED);
     if (entry->kind == JOB_EXITING && !is_written)
         __atomic_add_fetch(&control.unrecorded_exits, 1, __ATOMIC_RELAXED);
     else if (entry->kind == JOB_EXITING && entry->pid == entry->local_pid)
         __atomic_store_n(recent_exit(entry->pid), entry->pid, __ATOMIC_RELAXED);
-    if (fd >= 0)
-        KERNEL(close, fd);
-    else if (entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* These two only add to what is known. */
+    if (result < 0 && entry->kind != JOB_EXITING && entry->kind != JOB_REAPED) /* These only add to what is known. */
         session_report(TROUBLE_NO_ACCESS);
     return is_written;
 }

@@ -1,67 +1,14 @@
 /* The kernel, without the C library. */
 #include "agent/core/kernel.h"
 
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
 
 bool kernel_locks_memory;
-
-long kernel_open(const char *path) {
-    return KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-}
-
-size_t kernel_read_file(const char *path, char *buffer, size_t size) {
-    long length = 0, fd = kernel_open(path);
-    if (fd >= 0) {
-        length = clamp(KERNEL(read, fd, buffer, size - 1), 0, size - 1);
-        KERNEL(close, fd);
-    }
-    buffer[length] = 0;
-    return length;
-}
-
-bool kernel_read_lines(const char *path, char *buffer, size_t size, bool (*visit)(char *line, void *argument),
-                       void *argument) {
-    long fd = kernel_open(path), kept = 0, length;
-    if (fd < 0)
-        return false;
-    for (bool is_done = false; !is_done && (length = KERNEL(read, fd, buffer + kept, size - kept)) > 0;) {
-        char *line = buffer, *end = buffer + kept + length;
-        for (char *newline; !is_done && (newline = memchr(line, '\n', end - line)); line = newline + 1) {
-            *newline = 0;
-            is_done = visit(line, argument);
-        }
-        memmove(buffer, line, kept = (end - line) % size);
-    }
-    KERNEL(close, fd);
-    return true;
-}
-
-struct field {
-    const char *label;
-    long number;
-};
-
-static bool take_field(char *line, void *argument) {
-    struct field *field = argument;
-    bool is_wanted = !strncmp(line, field->label, strlen(field->label));
-    field->number = is_wanted ? atol(line + strlen(field->label)) : 0;
-    return is_wanted;
-}
-
-long kernel_read_number(const char *path, const char *label) {
-    char text[2048];
-    struct field field = {label, 0};
-    kernel_read_lines(path, text, sizeof text, take_field, &field);
-    return field.number;
-}
 
 pid_t kernel_tid_of(pthread_t thread) {
     clockid_t clock;

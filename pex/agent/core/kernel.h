@@ -26,17 +26,6 @@ static inline bool kernel_reserve(void *word) {
     return true;
 }
 
-/* Opens a file for reading. Returns a descriptor that is closed on exec, or a negative number. */
-long kernel_open(const char *path);
-/* Reads the start of a file and adds a NUL. Returns its length: 0 if it cannot be read. */
-size_t kernel_read_file(const char *path, char *buffer, size_t size);
-/* The number on the line of a file that begins with this label, or 0. */
-long kernel_read_number(const char *path, const char *label);
-/* Visits a file's lines until `visit` returns true. Of one that is longer than `buffer`, only the end is seen. False if
- * the file cannot be opened. */
-bool kernel_read_lines(const char *path, char *buffer, size_t size, bool (*visit)(char *line, void *argument),
-                       void *argument);
-
 /* The id of a thread of this process, which the C library keeps and tells only as part of a clock's. 0 if it is gone.
  */
 pid_t kernel_tid_of(pthread_t thread);

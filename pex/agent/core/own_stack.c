@@ -7,7 +7,7 @@
 #include "arch/gate.h"
 #include "arch/trampolines.h"
 
-enum { STACK_SIZE = 64 * 1024, MOST_KEPT = 4 };
+enum { MOST_KEPT = 4 };
 
 /* A stack in use is not listed, so a fork or a nested call needs no care. They are mapped rather than static, since a
  * leak checker would take the stale pointers in a static one for references. */
@@ -20,22 +20,26 @@ static char *take_idle(void) {
     return stack;
 }
 
-static void give_back(char *stack) {
+char *own_stack_take(void) {
+    return take_idle() ?: lazy_pages(OWN_STACK_SIZE);
+}
+
+void own_stack_give_back(char *stack) {
     for (size_t at = 0; at < MOST_KEPT; at++)
         if (__atomic_compare_exchange_n(&idle_stacks[at], &(char *){NULL}, stack, false, __ATOMIC_RELEASE,
                                         __ATOMIC_RELAXED))
             return;
-    KERNEL(munmap, stack, STACK_SIZE);
+    KERNEL(munmap, stack, OWN_STACK_SIZE);
 }
 
 /* A handler must not run meanwhile. It could jump away with the stack, or scan from there to its thread's. And if the
  * caller is on a signal stack, the kernel would take that for unused, and put the new frame over the caller's. */
 void own_stack_run(void (*work)(void *), void *argument) {
     uint64_t blocked = kernel_block_signals();
-    char *stack = take_idle() ?: lazy_pages(STACK_SIZE);
+    char *stack = own_stack_take();
     if (stack) {
-        call_on_stack(work, argument, 0, gate_keep_vectors, stack + STACK_SIZE);
-        give_back(stack);
+        call_on_stack(work, argument, 0, gate_keep_vectors, stack + OWN_STACK_SIZE);
+        own_stack_give_back(stack);
     } else {
         gate_keep_vectors(work, argument);
     }
@@ -44,5 +48,5 @@ void own_stack_run(void (*work)(void *), void *argument) {
 
 void own_stacks_unmap(void) {
     for (char *stack; (stack = take_idle());)
-        KERNEL(munmap, stack, STACK_SIZE);
+        KERNEL(munmap, stack, OWN_STACK_SIZE);
 }

@@ -54,13 +54,17 @@ static __attribute__((noinline)) bool open_by_broker(const char *name, long *fd)
     return true;
 }
 
-long session_open_file(const char *name, int flags) {
+static long open_site_file(const char *name, int flags) {
     bool is_same_user = (uid_t)KERNEL(geteuid) == session.site_user;
     long fd = is_same_user ? open_by_path(name, flags) : -EACCES;
     bool is_out_of_reach = fd == -EACCES || (fd == -ENOENT && kernel_access(session.site, X_OK) < 0);
     if (!is_out_of_reach || open_by_broker(name, &fd))
         return fd;
     return is_same_user ? -EACCES : open_by_path(name, flags);
+}
+
+long session_with_file(const char *name, int flags, file_user *use, void *argument) {
+    return with_file_from(open_site_file, name, flags, use, argument);
 }
 
 static __attribute__((noinline)) uint64_t start_time(void) {
@@ -136,19 +140,21 @@ void session_forked(void) {
     identify(KERNEL(getppid) ? session.pid_namespace : foreign_pid_namespace(), born);
 }
 
+static bool map_control(long fd, void *unused) {
+    (void)unused;
+    uint32_t version = 0;
+    KERNEL(pread64, fd, &version, sizeof version, 0);
+    return version == SITE_VERSION &&
+           KERNEL(mmap, &control_pages, CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) >= 0;
+}
+
 bool session_open(const char *site) {
     if (strlen(site) >= SITE_PATH_SIZE)
         return false;
     session.pid = KERNEL(getpid);
     set_site(site);
-    long fd = session_open_file("control", O_RDWR);
-    if (fd < 0)
+    if (session_with_file("control", O_RDWR, map_control, NULL) < 0)
         return false;
-    uint32_t version = 0;
-    KERNEL(pread64, fd, &version, sizeof version, 0);
-    if (version == SITE_VERSION)
-        KERNEL(mmap, &control_pages, CONTROL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0);
-    KERNEL(close, fd);
     if (!session_is_open()) {
         session_close();
         return false;

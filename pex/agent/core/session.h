@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "agent/core/kernel.h"
+#include "agent/core/files.h"
 #include "arch/cpu.h"
 
 enum { SITE_PATH_SIZE = 512 };
@@ -46,9 +46,8 @@ void session_after_fork(void);
 /* Learns which process this is, in a forked child. */
 void session_forked(void);
 
-/* Opens a file of the site, through the runner if this process cannot reach it. Returns a descriptor that is closed on
- * exec, or a negative number. Safe in a signal handler and in a vfork child. */
-long session_open_file(const char *name, int flags);
+/* `with_file` for a file of the site. It is opened through the runner if this process cannot reach it. */
+long session_with_file(const char *name, int flags, file_user *use, void *argument);
 
 /* The path of a file in the site. */
 void session_path(char path[static SITE_PATH_SIZE + 64], const char *name);

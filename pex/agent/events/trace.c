@@ -27,7 +27,8 @@ static void release_writer(uintptr_t thread_offset) {
     own->generation = own->visit = 0;
 }
 
-static bool map_pool(long fd) {
+static bool map_pool(long fd, void *unused) {
+    (void)unused;
     long address = KERNEL(mmap, pool, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | (pool ? MAP_FIXED : 0), fd, 0);
     if (address < 0)
         return false;
@@ -40,11 +41,7 @@ static bool map_pool(long fd) {
 static bool join_trace(bool is_new_program) {
     if (trace_kinds || !(session.options & TRACE_EVENTS))
         return false;
-    long fd = session_open_file("events", O_RDWR);
-    bool is_mapped = fd >= 0 && map_pool(fd);
-    if (fd >= 0)
-        KERNEL(close, fd);
-    if (!is_mapped) {
+    if (session_with_file("events", O_RDWR, map_pool, NULL) <= 0) {
         journal_lost_calls("has no events: it could not open or map their storage.");
         return false;
     }

@@ -19,6 +19,12 @@ struct view ledger_view;
 ledger_lock ledger_file_lock;
 static uint64_t file_size, own_limit; /* The second is what `ulimit -v` and `ulimit -f` leave for detail. */
 
+static bool map_file(long fd, void *unused) {
+    (void)unused;
+    KERNEL(fchmod, fd, 0600); /* Whatever the program's umask. */
+    return KERNEL(ftruncate, fd, file_size) == 0 && view_open(&ledger_view, fd, FIRST_MAPPING);
+}
+
 bool ledger_file_create(void) {
     char name[64];
     uint64_t began = ticks();
@@ -27,12 +33,9 @@ bool ledger_file_create(void) {
     KERNEL(getrlimit, RLIMIT_FSIZE, &limit);
     file_size = (limit.rlim_cur < LARGEST_FILE ? limit.rlim_cur : LARGEST_FILE) & -PAGE;
     own_limit = storage_address_limit() < file_size ? storage_address_limit() : file_size;
-    long fd = file_size ? session_open_file(name, O_RDWR | O_CREAT | O_EXCL) : -1;
-    if (fd < 0)
+    long is_mapped = file_size ? session_with_file(name, O_RDWR | O_CREAT | O_EXCL, map_file, NULL) : -1;
+    if (is_mapped < 0)
         return false;
-    KERNEL(fchmod, fd, 0600); /* Whatever the program's umask. */
-    bool is_mapped = KERNEL(ftruncate, fd, file_size) == 0 && view_open(&ledger_view, fd, FIRST_MAPPING);
-    KERNEL(close, fd);
     if (!is_mapped || !storage_reserve(ledger_view.current.base, PAGE)) {
         view_close(&ledger_view);
         return false;

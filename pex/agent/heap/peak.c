@@ -24,17 +24,15 @@ static bool is_unlocked(long fd, uint64_t ledger) {
     return KERNEL(fcntl, fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
 }
 
-static void hold_lock(void) {
+static bool hold_lock(long fd, void *unused) {
+    (void)unused;
     struct flock lock = {.l_type = F_RDLCK, .l_start = ledger_header()->began & INT64_MAX, .l_len = 1};
-    long fd = session_open_file(LEDGER_LOCKS, O_RDONLY);
-    if (fd < 0)
-        return;
     long page = KERNEL(fcntl, fd, F_OFD_SETLK, &lock) ? -1 : KERNEL(mmap, 0, PAGE, PROT_NONE, MAP_SHARED, fd, 0);
     if (page >= 0) {
         KERNEL(madvise, page, PAGE, MADV_DONTFORK);
         lock_holder = (void *)page;
     }
-    KERNEL(close, fd);
+    return page >= 0;
 }
 
 static void take_out(volatile struct peak_slot *slot) {
@@ -47,22 +45,30 @@ static unsigned slots_used(void) {
     return clamp(peak_file->slots_used, 0, PEAK_SLOTS);
 }
 
+static bool may_have_departed(const volatile struct peak_slot *slot) {
+    return slot != own_slot && slot->bytes && slot->has_lock;
+}
+
 /* Where a mapping does not keep a lock, our own is gone too, and the locks tell nothing. */
-static void take_out_departed(void *unused) {
+static bool take_out_unlocked(long fd, void *unused) {
     (void)unused;
-    long fd = -1;
-    for (unsigned number = 0; lock_holder && number < slots_used(); number++) {
-        volatile struct peak_slot *slot = &peak_file->slots[number];
+    if (is_unlocked(fd, ledger_header()->began))
+        return false;
+    for (volatile struct peak_slot *slot = peak_file->slots; slot < peak_file->slots + slots_used(); slot++) {
         uint64_t ledger = slot->ledger;
-        if (slot == own_slot || !slot->bytes || !slot->has_lock)
-            continue;
-        if (fd < 0 && ((fd = session_open_file(LEDGER_LOCKS, O_RDONLY)) < 0 || is_unlocked(fd, ledger_header()->began)))
-            break;
-        if (is_unlocked(fd, ledger) && slot->ledger == ledger)
+        if (may_have_departed(slot) && is_unlocked(fd, ledger) && slot->ledger == ledger)
             take_out(slot);
     }
-    if (fd >= 0)
-        KERNEL(close, fd);
+    return true;
+}
+
+static void take_out_departed(void *unused) {
+    (void)unused;
+    unsigned number = 0;
+    while (number < slots_used() && !may_have_departed(&peak_file->slots[number]))
+        number++;
+    if (lock_holder && number < slots_used())
+        session_with_file(LEDGER_LOCKS, O_RDONLY, take_out_unlocked, NULL);
 }
 
 /* The slot of a job that had a part in the present peak is kept for the reader. */
@@ -79,12 +85,14 @@ static bool claim(volatile struct peak_slot *slot) {
                    : __sync_bool_compare_and_swap(&slot->ledger, 0, ledger_header()->began);
 }
 
+static bool map_file(long fd, void *unused) {
+    (void)unused;
+    return view_open(&view, fd, sizeof *peak_file);
+}
+
 void peak_open(void) {
     static volatile struct { _Alignas(struct peak_file) char header[offsetof(struct peak_file, slots)]; } without_file;
-    long fd = session_open_file(PEAK_FILE, O_RDWR);
-    has_file = fd >= 0 && view_open(&view, fd, sizeof *peak_file);
-    if (fd >= 0)
-        KERNEL(close, fd);
+    has_file = session_with_file(PEAK_FILE, O_RDWR, map_file, NULL) > 0;
     peak_file = has_file ? (void *)view.current.base : (volatile void *)&without_file;
 }
 
@@ -94,7 +102,7 @@ void peak_join(void) {
         number++;
     if (!has_file || number == PEAK_SLOTS)
         return;
-    hold_lock();
+    session_with_file(LEDGER_LOCKS, O_RDONLY, hold_lock, NULL);
     own_slot = &peak_file->slots[ledger_header()->peak_slot = number];
     own_slot->ledger = ledger_header()->began;
     own_slot->joined_at = peak_file->peak + 1;

@@ -32,11 +32,13 @@
  * program. */
 #define OF_BROKER SYS_socket, SYS_connect, SYS_getsockopt, SYS_sendto, SYS_recvmsg, SYS_prlimit64, ARCH_BROKER_CALLS
 #define OF_LISTENING SYS_bind, SYS_listen, SYS_sendmsg
+#define OF_OWN_DESCRIPTORS SYS_clone, SYS_close_range, SYS_exit
 /* clang-format on */
 
 static const int AGENT_CALLS[] = {OF_AGENT}, BROKER_CALLS[] = {OF_BROKER}, LISTENING_CALLS[] = {OF_LISTENING};
+static const int OWN_DESCRIPTOR_CALLS[] = {OF_OWN_DESCRIPTORS};
 /* For process/attach/seccomp.py. The agent knows nothing of a filter that was there before it. */
-EXPORTED const int pex_system_calls[] = {OF_AGENT, OF_BROKER, OF_LISTENING, SYS_getsockname, SYS_getpeername, -1};
+EXPORTED const int pex_system_calls[] = {OF_AGENT, OF_BROKER, OF_LISTENING, OF_OWN_DESCRIPTORS, SYS_getsockname, SYS_getpeername, -1};
 
 static bool jumps(const struct sock_filter *step, uint32_t value) {
     switch (BPF_OP(step->code)) {
@@ -96,6 +98,8 @@ static __attribute__((noinline)) void before_sandbox(const struct sock_fprog *fi
         overhead_refuse_profiles();
     broker_is_forbidden |= KERNEL(getpid) == session.pid && !allows_all(filter, BROKER_CALLS, COUNT_OF(BROKER_CALLS));
     listening_is_forbidden |= !allows_all(filter, LISTENING_CALLS, COUNT_OF(LISTENING_CALLS));
+    if (session_is_open() && !allows_all(filter, OWN_DESCRIPTOR_CALLS, COUNT_OF(OWN_DESCRIPTOR_CALLS)))
+        control.has_strict_sandbox = true;
     bool suits_trace =
         !(trace_kinds & NETWORK_KINDS) || (filter && allows(filter, SYS_getsockopt) && allows(filter, SYS_getsockname));
     socket_names_are_forbidden |= !filter || !allows(filter, SYS_getsockname) || !allows(filter, SYS_getpeername);

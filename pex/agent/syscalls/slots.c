@@ -15,12 +15,8 @@ static size_t capacity;
 static LARGE struct window tables[MOST_TABLES];
 static size_t table_count;
 
-bool slots_open(void) {
-    char path[SITE_PATH_SIZE + 64];
-    session_path(path, "calls");
-    long fd = KERNEL(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
-    if (fd < 0)
-        return false;
+static bool map_slots(long fd, void *unused) {
+    (void)unused;
     struct stat file = {0};
     struct rlimit memory = {RLIM_INFINITY, 0};
     KERNEL(fstat, fd, &file);
@@ -29,9 +25,14 @@ bool slots_open(void) {
     size_t size = (size_t)file.st_size < memory.rlim_cur / 64 ? (size_t)file.st_size : memory.rlim_cur / 64;
     capacity = size / CALL_SLOT_SIZE;
     bool is_mapped = capacity > FIRST_CALL_SLOT && view_open(&slots_view, fd, FIRST_CALL_SLOT * CALL_SLOT_SIZE);
-    KERNEL(close, fd);
     calls = slot_at(0);
     return is_mapped;
+}
+
+bool slots_open(void) {
+    char path[SITE_PATH_SIZE + 64];
+    session_path(path, "calls");
+    return with_file(path, O_RDWR, map_slots, NULL) > 0;
 }
 
 void *slots_table(size_t size) {

@@ -91,16 +91,24 @@ static void start_timer(void) {
         KERNEL(timer_settime, *timer, 0, (&(struct itimerspec){interval, interval}), NULL);
 }
 
+static bool is_locked(long fd, void *unused) {
+    (void)unused;
+    return KERNEL(flock, fd, LOCK_SH | LOCK_NB);
+}
+
 /* The sampler holds a lock on the site. Without it, nothing would read a ring or remove it. */
 static bool has_sampler(void) {
     char path[SITE_PATH_SIZE + 64];
     session_path(path, ".");
-    long fd = kernel_open(path);
-    if (fd < 0)
-        return false;
-    bool is_locked = KERNEL(flock, fd, LOCK_SH | LOCK_NB);
-    KERNEL(close, fd);
-    return is_locked;
+    return with_file(path, O_RDONLY, is_locked, NULL) > 0;
+}
+
+static bool map_ring(long fd, void *argument) {
+    long *address = argument;
+    KERNEL(fchmod, fd, 0600);
+    *address = KERNEL(fallocate, fd, 0, 0, sizeof *ring)
+                   ?: KERNEL(mmap, NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return true;
 }
 
 /* The ring's file has its name only once all its pages are there. */
@@ -109,15 +117,9 @@ static struct timer_ring *make_ring(void) {
     snprintf(name, sizeof name, "%d-%lu.ring", session.pid, session.born);
     session_path(path, name);
     session_path(draft, strcat(name, "~"));
-    long fd = kernel_allows_file_size(sizeof *ring)
-                  ? KERNEL(openat, AT_FDCWD, draft, O_RDWR | O_CREAT | O_CLOEXEC, 0600)
-                  : -1;
-    if (fd < 0)
+    long address = -1;
+    if (!kernel_allows_file_size(sizeof *ring) || with_file(draft, O_RDWR | O_CREAT, map_ring, &address) < 0)
         return NULL;
-    KERNEL(fchmod, fd, 0600);
-    long address = KERNEL(fallocate, fd, 0, 0, sizeof *ring)
-                       ?: KERNEL(mmap, NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    KERNEL(close, fd);
     if (address < 0) {
         session_report(TROUBLE_NO_SPACE);
         KERNEL(unlinkat, AT_FDCWD, draft, 0);

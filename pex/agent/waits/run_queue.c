@@ -1,21 +1,60 @@
 /* The kernel's count of a thread's time on the run queue. */
 #include "agent/waits/run_queue.h"
 
+#include <sys/resource.h>
+
 #include "agent/calls/time/clock.h"
 #include "agent/core/text.h"
 
 /* A reading costs a shorter wait more than a hundredth. */
 enum { SHORTEST_WAIT_READ_NS = 2000000 };
 
-/* 0 if the kernel does not tell. */
-static __attribute__((noinline)) int64_t queued_ns(pid_t tid) {
+struct reading {
+    pid_t tid;
+    int64_t queued_ns;
+    uint64_t taken_at;
+};
+
+static void read_schedstat(void *argument) {
+    struct reading *reading = argument;
     char text[64];
-    append_text(append_number(append_text(text, "/proc/self/task/"), tid, 10), "/schedstat");
+    append_text(append_number(append_text(text, "/proc/self/task/"), reading->tid, 10), "/schedstat");
     const char *rest = text;
-    if (!kernel_read_file(text, text, sizeof text))
-        return 0;
-    take_number(&rest);
-    return take_number(&rest) + 1;
+    if (kernel_read_file(text, text, sizeof text)) {
+        take_number(&rest);
+        reading->queued_ns = take_number(&rest) + 1;
+    }
+    reading->taken_at = ticks();
+}
+
+/* 0 if the kernel does not tell. */
+static int64_t queued_ns(pid_t tid) {
+    struct reading reading = {.tid = tid};
+    try_with_descriptors(read_schedstat, &reading);
+    return reading.queued_ns;
+}
+
+static long own_sleeps(void) {
+    struct rusage usage = {0};
+    KERNEL(getrusage, RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* The thread sleeps while another reads for it. That is no sleep of the program's, and lasts as long as the two queue. */
+static __attribute__((noinline)) void mark_by_proxy(struct thread *thread, struct wait_record *record) {
+    struct reading reading = {.tid = thread->tid};
+    int64_t off = -clock_off_processor(thread);
+    long sleeps = -own_sleeps();
+    if (!try_with_descriptors(read_schedstat, &reading))
+        return;
+    sleeps += own_sleeps();
+    off = clamp(off + clock_off_processor(thread), 0, INT64_MAX);
+    record->queue_mark_ns = reading.queued_ns;
+    record->queue_explained = clamp(ticks() - reading.taken_at, 0, off);
+    record->causes[CAUSE_RUNQUEUE] += off;
+    thread->waits.off += off;
+    thread->waits.counts.sleeps += thread->waits.counts.sleeps < 0 ? 0 : sleeps;
+    thread->sleeps += sleeps;
 }
 
 void run_queue_begin(struct thread *thread) {
@@ -24,8 +63,13 @@ void run_queue_begin(struct thread *thread) {
         return;
     thread->waits.has_read_queue = true;
     thread->waits.switches_since_reading = thread->waits.time_since_reading = 0;
-    record->queue_mark_ns = thread->is_pooled ? 0 : queued_ns(thread->tid);
-    record->queue_explained = 0;
+    record->queue_mark_ns = record->queue_explained = 0;
+    if (thread->is_pooled)
+        return;
+    if (thread == this_thread && !is_single_threaded())
+        mark_by_proxy(thread, record);
+    else
+        record->queue_mark_ns = queued_ns(thread->tid);
 }
 
 /* Returns the ticks on the run queue since the last reading that no path has been charged. */

@@ -1,7 +1,7 @@
 /* The kernel's count of a thread's time on the run queue, which alone tells of the delay after a wake-up.
  *
- * Reading it takes a descriptor for a moment, which another thread of the program could notice. So where there are
- * several threads it is read only as each begins to wait and as it ends. collectors/calls/causes.py shares out
+ * Reading it takes a descriptor, and so a thread of its own where the job has several. There
+ * it is read only as each begins to wait and as it ends. collectors/calls/causes.py shares out
  * what is left over among the thread's wake-ups. */
 #pragma once
 

@@ -199,6 +199,13 @@ void clock_skip(struct thread *thread) {
     clock_restart(thread);
 }
 
+static void end_run_queues(void *unused) {
+    (void)unused;
+    for (struct thread *thread = threads_first(); thread; thread = thread->next)
+        if (thread->record && kernel_thread_cpu_ns(thread->tid) >= 0)
+            run_queue_end(thread);
+}
+
 void clock_note_end(void) {
     struct thread *caller = this_thread;
     thread_lose_interrupting_calls(caller);
@@ -213,9 +220,9 @@ void clock_note_end(void) {
         if (thread->record && cpu_ns >= 0) {
             thread->record->end_cpu_ns = cpu_ns;
             thread->record->end_ticks = ticks();
-            run_queue_end(thread);
         }
     }
+    try_with_descriptors(end_run_queues, NULL);
     agent_unlock();
     thread_release(caller, hold);
 }

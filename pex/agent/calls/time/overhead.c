@@ -53,29 +53,30 @@ static bool replace_profiled(struct thread *old, struct thread *new) {
     return false;
 }
 
-/* The mapping alone keeps the event. A seccomp filter might kill the job for opening one. */
-static struct perf_event_mmap_page *map_ring(void) {
+/* The mapping alone keeps the event. */
+static void map_ring(void *argument) {
+    struct thread *thread = argument;
     static const struct perf_event_attr event = {.type = PERF_TYPE_SOFTWARE,
                                                  .size = PERF_ATTR_SIZE_VER0,
                                                  .config = PERF_COUNT_SW_CPU_CLOCK,
                                                  .sample_period = PERIOD_NS,
                                                  .sample_type = PERF_SAMPLE_IP,
                                                  .exclude_kernel = true};
-    long descriptor =
-        KERNEL(prctl, PR_GET_SECCOMP) ? -EPERM : KERNEL(perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    long descriptor = KERNEL(perf_event_open, &event, thread->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (descriptor < 0)
-        return NULL;
+        return;
     long ring = KERNEL(mmap, NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     KERNEL(close, descriptor);
-    return ring < 0 ? NULL : (void *)ring;
+    thread->overhead.ring = ring < 0 ? NULL : (void *)ring;
 }
 
+/* A seccomp filter might kill the job for opening an event. */
 static void begin_profile(struct thread *thread) {
     struct overhead *overhead = &thread->overhead;
     if (is_refused || thread->tid != KERNEL(gettid) || !replace_profiled(NULL, thread))
         return;
     agent_lock();
-    if (is_refused || !(overhead->ring = map_ring())) {
+    if (is_refused || KERNEL(prctl, PR_GET_SECCOMP) || !try_with_descriptors(map_ring, thread) || !overhead->ring) {
         is_refused = true;
         replace_profiled(thread, NULL);
     }

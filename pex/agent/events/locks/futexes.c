@@ -1,14 +1,13 @@
 /* The events of futexes. Taking a free one is not seen, so its holder is the thread that wakes its waiters. */
 #include "agent/events/locks/futexes.h"
 
-#include <dirent.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 
 #include "agent/core/text.h"
 #include "agent/events/locks/locks.h"
 
-enum { PARKED = 1, CONTENDED = 2, TRIES_WHILE_RUNNING = 3 };
+enum { PARKED = 1, CONTENDED = 2, MOST_SURVEYED = 1 << 16, TRIES_WHILE_RUNNING = 3 };
 
 static const char FUTEX[] = "futex";
 
@@ -84,17 +83,26 @@ static void survey_thread(pid_t tid) {
         waiting_found(tid, &(struct lock_wait){EVENT_WAIT, FUTEX, .address = mutex}, NULL);
 }
 
+struct thread_list {
+    size_t count;
+    pid_t tids[MOST_SURVEYED];
+};
+
+static bool list_thread(const char *name, void *argument) {
+    struct thread_list *list = argument;
+    list->tids[list->count] = take_number(&name);
+    list->count += list->tids[list->count] != 0;
+    return list->count == MOST_SURVEYED;
+}
+
 /* From outside, a wait for an engine's own lock looks like any other. The runtime surveys such a job. */
 void futexes_survey(void) {
-    long folder = trace_kinds & BIT(EVENT_HOLD) && !engine_locks ? kernel_open("/proc/self/task") : -1, length;
-    char entries[2048] __attribute__((aligned(8)));
-    while (folder >= 0 && (length = KERNEL(getdents64, folder, entries, sizeof entries)) > 0)
-        for (char *at = entries; at < entries + length; at += ((struct dirent64 *)at)->d_reclen) {
-            const char *name = ((struct dirent64 *)at)->d_name;
-            pid_t tid = take_number(&name);
-            if (tid && tid != KERNEL(gettid))
-                survey_thread(tid);
-        }
-    if (folder >= 0)
-        KERNEL(close, folder);
+    struct thread_list *list = trace_kinds & BIT(EVENT_HOLD) && !engine_locks ? lazy_pages(sizeof *list) : NULL;
+    if (!list)
+        return;
+    kernel_read_names("/proc/self/task", list_thread, list);
+    for (const pid_t *tid = list->tids; tid < list->tids + list->count; tid++)
+        if (*tid != KERNEL(gettid))
+            survey_thread(*tid);
+    KERNEL(munmap, list, sizeof *list);
 }

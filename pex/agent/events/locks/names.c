@@ -1,7 +1,9 @@
 /* Naming a lock. Its symbol is looked up once, by a thread that is about to wait in any case. */
 #include "agent/events/locks/names.h"
 
-#include "agent/core/kernel.h"
+#include <fcntl.h>
+
+#include "agent/core/files.h"
 #include "agent/core/text.h"
 #include "agent/loader/objects.h"
 
@@ -60,6 +62,20 @@ static int64_t read_symbol(long fd, const ElfW(Ehdr) * header, uint64_t value, c
     return -1;
 }
 
+struct search {
+    const ElfW(Ehdr) * header;
+    uint64_t value;
+    char *name;
+    int64_t offset;
+};
+
+static bool search_file(long fd, void *argument) {
+    struct search *search = argument;
+    if (is_loaded_from(fd, search->header))
+        search->offset = read_symbol(fd, search->header, search->value, search->name, LOCK_NAME_SIZE - OFFSET_ROOM);
+    return true;
+}
+
 /* `name` is all zeros. With no symbol, the file's name stands in for one, unless the lock's maker says more. */
 static void find_symbol(const void *address, char name[static LOCK_NAME_SIZE], bool has_maker) {
     struct found_object object;
@@ -67,12 +83,9 @@ static void find_symbol(const void *address, char name[static LOCK_NAME_SIZE], b
         return;
     const char *path = object.map->l_name;
     uint64_t value = (uintptr_t)address - object.map->l_addr;
-    long fd = kernel_open(*path ? path : "/proc/self/exe");
-    int64_t offset = fd >= 0 && is_loaded_from(fd, (void *)object.start)
-                         ? read_symbol(fd, (void *)object.start, value, name, LOCK_NAME_SIZE - OFFSET_ROOM)
-                         : -1;
-    if (fd >= 0)
-        KERNEL(close, fd);
+    struct search search = {(void *)object.start, value, name, -1};
+    with_file(*path ? path : "/proc/self/exe", O_RDONLY, search_file, &search);
+    int64_t offset = search.offset;
     if (offset < 0 && has_maker)
         return;
     if (offset < 0)

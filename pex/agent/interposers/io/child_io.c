@@ -7,8 +7,6 @@
  * next read or write. Its counters then stand still, and it cannot end with I/O that has not been seen. */
 #include "agent/interposers/io/child_io.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -29,10 +27,9 @@ struct io_hold {
     uint64_t mask;
     int cancelability;
     size_t count;
-    struct thread_io {
-        pid_t tid;
-        struct file_io io;
-    } * threads; /* The latest counters of each other thread that has been seen, even if it has ended since. */
+    struct departed_io reading;
+    pid_t reader; /* By its number in /proc. */
+    struct thread_io *threads; /* The latest counters of each other thread that has been seen, even if it has ended since. */
 };
 
 /* The wait is bounded, as the holder's own thread may come here through a sanitizer's report. */
@@ -111,26 +108,21 @@ static void read_thread(struct io_hold *hold, pid_t tid) {
     }
 }
 
+static bool read_if_other(const char *name, void *argument) {
+    struct io_hold *hold = argument;
+    if (atoi(name) && atoi(name) != hold->reader)
+        read_thread(hold, atoi(name));
+    return false;
+}
+
 /* The counters of every thread but the caller, negated. */
 static struct departed_io other_threads(struct io_hold *hold) {
-    _Alignas(struct dirent64) char entries[512];
-    char own[32] = "";
     struct departed_io reading = {.threads = __atomic_load_n(&threads_made, __ATOMIC_SEQ_CST) << 40};
-    if (!hold->threads || kernel_readlink("/proc/thread-self", own, sizeof own - 1) <= 0)
-        return reading;
-    long folder = KERNEL(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC), length;
-    while ((length = KERNEL(getdents64, folder, entries, sizeof entries)) > 0)
-        for (char *at = entries; at < entries + length; at += ((struct dirent64 *)at)->d_reclen) {
-            pid_t tid = atoi(at + offsetof(struct dirent64, d_name));
-            if (tid && tid != atoi(basename(own)))
-                read_thread(hold, tid);
-        }
-    KERNEL(close, folder);
+    reading.is_known = kernel_read_names("/proc/self/task", read_if_other, hold) && hold->count < MOST_THREADS;
     for (size_t at = 0; at < hold->count; at++) {
         subtract(&reading.io, &hold->threads[at].io);
         reading.threads += hold->threads[at].tid;
     }
-    reading.is_known = length == 0 && hold->count < MOST_THREADS;
     return reading;
 }
 
@@ -152,7 +144,7 @@ static bool add_process(struct departed_io *reading) {
 
 /* Counters only grow, so if the threads' are the same before and after the process's are read, they were the same then.
  * Each thread can spoil one try, with the call that it was making. */
-static struct departed_io read_departed(struct io_hold *hold) {
+static struct departed_io read_steadily(struct io_hold *hold) {
     enum { SPARE_TRIES = 8 };
     struct departed_io before = other_threads(hold);
     for (size_t try = 0; try < SPARE_TRIES + hold->count && before.is_known; try++) {
@@ -168,6 +160,34 @@ static struct departed_io read_departed(struct io_hold *hold) {
     return (struct departed_io){0};
 }
 
+static void take_reading(void *argument) {
+    struct io_hold *hold = argument;
+    char own[32] = "";
+    hold->reading = (struct departed_io){0};
+    if (!hold->threads || kernel_readlink("/proc/thread-self", own, sizeof own - 1) <= 0)
+        return;
+    hold->reader = atoi(basename(own));
+    hold->reading = read_steadily(hold);
+    hold->reading.descriptor_threads = __atomic_load_n(&descriptor_threads, __ATOMIC_RELAXED);
+    if (nesting.has_own_descriptors) {
+        struct thread_io *reader = &hold->reading.reader;
+        long length = add_counters(&reader->io, "/proc/thread-self/io", 1);
+        reader->io.read_bytes += length;
+        reader->io.sync_io++;
+        reader->tid = hold->reader;
+    }
+}
+
+/* The thread that took an earlier reading has left its own I/O to the process, and is no change among the threads. */
+static struct departed_io read_departed(struct io_hold *hold, const struct departed_io *earlier) {
+    pid_t ended = earlier && hold->threads && hold->count < MOST_THREADS ? earlier->reader.tid : 0;
+    if (ended)
+        hold->threads[hold->count++] = earlier->reader;
+    with_descriptors(take_reading, hold);
+    hold->reading.threads -= ended;
+    return hold->reading;
+}
+
 /* The faults tell whether another child has been reaped meanwhile. */
 static struct file_io growth(const struct departed_io *before, struct departed_io after, const struct rusage *usage) {
     bool is_childs = usage->ru_minflt && after.child_faults - before->child_faults == usage->ru_minflt;
@@ -177,22 +197,26 @@ static struct file_io growth(const struct departed_io *before, struct departed_i
 
 struct file_io child_io_across(bool (*reap)(void *argument), void *argument, const struct rusage *usage) {
     struct io_hold hold = hold_threads();
-    struct departed_io before = read_departed(&hold);
-    struct file_io io = reap(argument) ? growth(&before, read_departed(&hold), usage) : (struct file_io){0};
+    struct departed_io before = read_departed(&hold, NULL);
+    struct file_io io = reap(argument) ? growth(&before, read_departed(&hold, &before), usage) : (struct file_io){0};
     release_threads(&hold);
     return io;
 }
 
-struct departed_io departed_io(void) {
+static struct departed_io hold_and_read(const struct departed_io *earlier) {
     struct io_hold hold = hold_threads();
-    struct departed_io reading = read_departed(&hold);
+    struct departed_io reading = read_departed(&hold, earlier);
     release_threads(&hold);
     return reading;
 }
 
+struct departed_io departed_io(void) {
+    return hold_and_read(NULL);
+}
+
 struct file_io child_io_since(const struct departed_io *before, const struct rusage *usage) {
-    struct departed_io after = departed_io();
-    after.is_known &= after.threads == before->threads;
+    struct departed_io after = hold_and_read(before);
+    after.is_known &= after.threads == before->threads && after.descriptor_threads - before->descriptor_threads <= 1;
     return growth(before, after, usage);
 }
 
@@ -209,7 +233,9 @@ struct file_io child_io_when_unthreaded(const struct rusage *usage) {
 
 struct file_io io_before_exec(void) {
     struct file_io io = {0};
-    long length = add_counters(&io, child_faults() ? "/proc/thread-self/io" : "/proc/self/io", 1);
+    char thread[64] = "/proc/";
+    long link = child_faults() ? kernel_readlink("/proc/thread-self", thread + strlen(thread), 32) : 0;
+    long length = add_counters(&io, link > 0 ? strcat(thread, "/io") : "/proc/self/io", 1);
     io.read_bytes += length;
     io.sync_io += length > 0;
     return io;

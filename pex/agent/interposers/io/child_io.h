@@ -14,6 +14,11 @@ struct departed_io {
     bool is_known;
     uint64_t threads; /* A digest that changes when a thread starts or ends. */
     long child_faults;
+    uint32_t descriptor_threads;
+    struct thread_io {
+        pid_t tid;
+        struct file_io io;
+    } reader; /* The thread that took the reading, with its last counters, if that was one of `with_descriptors`. */
     struct file_io io;
 };
 

@@ -120,6 +120,9 @@ bool handover_open(struct handover *handover, enum handover_needs needs) {
         return true;
     if (needs == FOR_ANY_USER)
         broker_admit_other_users();
+    if (has_other_threads() && broker_ask(BROKER_FILE, "agent", &handover->paths, NULL) &&
+        agent_can_be_loaded(handover->paths.agent_path))
+        return true;
     long fd = -1;
     if (!broker_ask(BROKER_FILE, "agent", &handover->paths, &fd))
         return is_in_reach;

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/core/kernel.h"
+#include "agent/core/files.h"
 #include "arch/cpu.h"
 
 enum { MOST_INTERPRETERS = 4, MOST_SEGMENTS = 32, LINE_SIZE = 256 };
@@ -87,27 +88,36 @@ static bool changes_identity(const char *path, const struct stat *file) {
            (KERNEL(getuid) != 0 && KERNEL(getxattr, path, "security.capability", NULL, 0) > 0);
 }
 
-enum preload executable_preload(const char *path, char *const arguments[]) {
+struct file_start {
     union {
         Elf64_Ehdr elf;
         char line[LINE_SIZE];
-    } start;
+    };
+    enum preload preload;
+};
+
+/* What is neither ELF nor `#!` is given to the shell. */
+static bool read_start(long fd, void *argument) {
+    struct file_start *start = argument;
+    memset(start, 0, sizeof *start);
+    KERNEL(read, fd, start->line, sizeof start->line - 1);
+    start->preload = !memcmp(start->line, ELFMAG, SELFMAG) ? preload_of_elf(fd, &start->elf)
+                     : has_room_beside(0)                  ? PRELOAD_WORKS
+                                                           : NO_ROOM;
+    return true;
+}
+
+enum preload executable_preload(const char *path, char *const arguments[]) {
+    struct file_start start;
     for (int level = 0; level <= MOST_INTERPRETERS; level++) {
         struct stat file = {0};
         if (!is_runnable(path, &file))
             return NOT_RUNNABLE;
         if (changes_identity(path, &file))
             return CHANGES_IDENTITY;
-        long fd = kernel_open(path);
-        if (fd < 0)
+        if (with_file(path, O_RDONLY, read_start, &start) < 0)
             return PRELOAD_REFUSED;
-        memset(&start, 0, sizeof start);
-        KERNEL(read, fd, &start, sizeof start - 1);
-        /* What is neither ELF nor `#!` is given to the shell. */
-        enum preload preload = !memcmp(start.line, ELFMAG, SELFMAG) ? preload_of_elf(fd, &start.elf)
-                               : has_room_beside(0)                 ? PRELOAD_WORKS
-                                                                    : NO_ROOM;
-        KERNEL(close, fd);
+        enum preload preload = start.preload;
         if (preload == PRELOAD_PASSES_THROUGH && is_own_loader(path))
             return preload_of_loader(arguments);
         if (memcmp(start.line, "#!", 2))

@@ -1,6 +1,36 @@
 /* x86-64's part of arch/trampolines.h. */
 #include "arch/trampolines.h"
 
+#include <sys/syscall.h>
+
+_Static_assert(SYS_clone == 56 && SYS_exit == 60, "call_in_thread has their numbers");
+
+__asm__(".text\n"
+        ".hidden call_in_thread\n"
+        ".globl call_in_thread\n"
+        ".type call_in_thread, @function\n"
+        "call_in_thread:\n"
+        "    .cfi_startproc\n"
+        "    sub $16, %rsi\n"
+        "    mov %rcx, (%rsi)\n"
+        "    mov %r8, 8(%rsi)\n"
+        "    mov %rdx, %r10\n"
+        "    mov %fs:0, %r8\n"
+        "    mov $56, %eax\n"
+        "    syscall\n"
+        "    test %rax, %rax\n"
+        "    jz 1f\n"
+        "    ret\n"
+        "1:  .cfi_undefined rip\n"
+        "    pop %rax\n"
+        "    pop %rdi\n"
+        "    call *%rax\n"
+        "    xor %edi, %edi\n"
+        "    mov $60, %eax\n"
+        "    syscall\n"
+        "    .cfi_endproc\n"
+        ".size call_in_thread, . - call_in_thread\n");
+
 __asm__(".text\n"
         ".hidden call_on_stack\n"
         ".globl call_on_stack\n"

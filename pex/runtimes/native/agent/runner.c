@@ -14,27 +14,19 @@
 
 enum { PATIENCE_MS = 120000 };
 
-/* The pipe is opened for reading too, so that a write can never raise SIGPIPE. */
-static long open_pipe(int access) {
-    return session_open_file("requests", access | O_NONBLOCK);
-}
-
 /* Opening a pipe for writing alone fails at once if it has no reader. */
 static bool runner_listens(void) {
-    long fd = session_is_open() ? open_pipe(O_WRONLY) : -1;
-    if (fd >= 0)
-        KERNEL(close, fd);
-    return fd >= 0;
+    return session_is_open() && session_with_file("requests", O_WRONLY | O_NONBLOCK, NULL, NULL) > 0;
 }
 
+static bool write_request(long fd, void *request) {
+    return KERNEL(write, fd, request, sizeof(struct runner_request)) == sizeof(struct runner_request);
+}
+
+/* The pipe is opened for reading too, so that a write can never raise SIGPIPE. */
 static bool send_request(struct runner_request *request) {
     request->pid = session.job_pid;
-    long fd = runner_listens() ? open_pipe(O_RDWR) : -1;
-    if (fd < 0)
-        return false;
-    bool sent = KERNEL(write, fd, request, sizeof *request) == sizeof *request;
-    KERNEL(close, fd);
-    return sent;
+    return runner_listens() && session_with_file("requests", O_RDWR | O_NONBLOCK, write_request, request) > 0;
 }
 
 /* The pauses grow, as each look may be a request to the runner's broker. */
@@ -59,17 +51,27 @@ static uint64_t key_of(const struct module *module) {
     return module_digest(key, identity, sizeof identity);
 }
 
-static bool map_plan(struct module *module, const char *name) {
+struct plan_file {
+    bool is_wanted;
+    long address;
+    size_t size;
+};
+
+static bool map_plan_file(long fd, void *argument) {
+    struct plan_file *plan = argument;
     struct stat file = {0};
-    long fd = session_open_file(name, O_RDONLY);
-    if (fd < 0)
-        return false;
     KERNEL(fstat, fd, &file);
-    long address = module->plan ? -1 : KERNEL(mmap, 0, file.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
-    KERNEL(close, fd);
-    if (address >= 0)
-        module_take_plan(module, (void *)address, file.st_size);
+    if (plan->is_wanted)
+        plan->address = KERNEL(mmap, 0, plan->size = file.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
     return true;
+}
+
+static bool map_plan(struct module *module, const char *name) {
+    struct plan_file plan = {!module->plan, -1, 0};
+    bool exists = session_with_file(name, O_RDONLY, map_plan_file, &plan) > 0;
+    if (plan.address >= 0)
+        module_take_plan(module, (void *)plan.address, plan.size);
+    return exists;
 }
 
 /* A module that has its plan from an earlier session keeps it, but still asks: the runner notes what it covers. */
@@ -94,10 +96,7 @@ bool runner_plan(struct module *module, enum request_kind kind) {
 static bool was_refused(const struct runner_request *request) {
     char name[sizeof request->name + sizeof "plans/"];
     strcpy(stpcpy(name, "plans/"), request->name);
-    long fd = session_open_file(name, O_RDONLY);
-    if (fd >= 0)
-        KERNEL(close, fd);
-    return fd >= 0;
+    return session_with_file(name, O_RDONLY, NULL, NULL) > 0;
 }
 
 bool runner_patch(const struct patch *patches, size_t count) {

@@ -30,8 +30,8 @@ bool code_is_write_protected(void) {
 
 /* The kernel writes through this file as it does for a debugger's breakpoint: no page is ever writable and executable,
  * so the job stays as hardened as it was. */
-static long open_own_memory(void) {
-    return KERNEL(openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+static bool with_own_memory(file_user *use, void *argument) {
+    return with_file("/proc/self/mem", O_WRONLY, use, argument) > 0;
 }
 
 static char *copy_of(const void *code, size_t size) {
@@ -39,20 +39,26 @@ static char *copy_of(const void *code, size_t size) {
     return copy ? memcpy(copy, code, size) : NULL;
 }
 
-bool code_seal(char *code, size_t size) {
-    if (KERNEL(mprotect, code, size, PROT_READ | PROT_EXEC) == 0)
-        return true;
-    long memory = open_own_memory();
-    if (memory < 0)
-        return false;
+struct code {
+    char *start;
+    size_t size;
+};
+
+static bool replace_with_sealed(long memory, void *argument) {
+    char *code = ((struct code *)argument)->start;
+    size_t size = ((struct code *)argument)->size;
     char *copy = copy_of(code, size);
     bool done = copy &&
                 KERNEL(mmap, code, size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) >= 0 &&
                 KERNEL(pwrite64, memory, copy, size, code) == (long)size;
     if (copy)
         KERNEL(munmap, copy, size);
-    KERNEL(close, memory);
     return done;
+}
+
+bool code_seal(char *code, size_t size) {
+    return KERNEL(mprotect, code, size, PROT_READ | PROT_EXEC) == 0 ||
+           with_own_memory(replace_with_sealed, &(struct code){code, size});
 }
 
 static bool write_run(long memory, const struct patch *first, const struct patch *last) {
@@ -67,17 +73,25 @@ static bool write_run(long memory, const struct patch *first, const struct patch
     return done;
 }
 
-bool code_write_as_debugger(const struct patch *patches, size_t count) {
-    long memory = open_own_memory();
-    bool done = memory >= 0;
+struct patch_list {
+    const struct patch *patches;
+    size_t count;
+};
+
+static bool write_runs(long memory, void *argument) {
+    const struct patch *patches = ((struct patch_list *)argument)->patches;
+    size_t count = ((struct patch_list *)argument)->count;
+    bool done = true;
     for (size_t first = 0, last = 0; done && first < count; first = ++last) {
         while (last + 1 < count && patches[last + 1].address - patches[last].address < PAGE)
             last++;
         done = write_run(memory, &patches[first], &patches[last]);
     }
-    if (memory >= 0)
-        KERNEL(close, memory);
     return done;
+}
+
+bool code_write_as_debugger(const struct patch *patches, size_t count) {
+    return with_own_memory(write_runs, &(struct patch_list){patches, count});
 }
 
 void pages_discard(const void *start, size_t size) {
@@ -154,7 +168,7 @@ static void drop_pages_on_trial(const struct mapping *mapping, char *buffer) {
 static long open_if_same(const char *path, uint64_t inode) {
     struct stat file = {0};
     bool is_same = kernel_stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_ino == inode;
-    return is_same ? kernel_open(path) : -1;
+    return is_same ? KERNEL(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
 /* A program may have moved its code to anonymous huge pages, which have no file to go back to. */
@@ -207,18 +221,23 @@ static void read_mappings(long maps, struct scratch *scratch, bool is_frozen) {
     }
 }
 
-/* This is called as the first step of a walk, because no object can be unmapped during one. */
-static int drop_all_copies(struct dl_phdr_info *object, size_t size, void *is_frozen) {
-    (void)object, (void)size;
+static void drop_listed_copies(void *is_frozen) {
     struct scratch *scratch = kernel_pages(sizeof *scratch);
     if (!scratch)
-        return 1;
+        return;
     long maps = KERNEL(openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
     if (maps >= 0) {
         read_mappings(maps, scratch, *(bool *)is_frozen);
         KERNEL(close, maps);
     }
     KERNEL(munmap, scratch, sizeof *scratch);
+}
+
+/* This is called as the first step of a walk, because no object can be unmapped during one. Stopped threads notice no
+ * descriptor. */
+static int drop_all_copies(struct dl_phdr_info *object, size_t size, void *is_frozen) {
+    (void)object, (void)size;
+    *(bool *)is_frozen ? drop_listed_copies(is_frozen) : with_descriptors(drop_listed_copies, is_frozen);
     return 1;
 }
 

@@ -1,25 +1,32 @@
 /* Telling, before anything is imported, that `pgm` names only extension modules. */
 #include "runtimes/python/agent/extensions.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "agent/core/files.h"
 #include "agent/core/selection.h"
 #include "runtimes/python/agent/api.h"
 
+struct search {
+    const void *entry;
+    const char *folder;
+    bool is_found;
+};
+
+static bool is_named_library(const char *name, void *argument) {
+    struct search *search = argument;
+    char path[PATH_MAX + NAME_MAX + 2];
+    snprintf(path, sizeof path, "%s/%s", search->folder, name);
+    search->is_found = strstr(name, ".so") && pgm_entry_names(search->entry, name, path);
+    return search->is_found;
+}
+
 static bool names_library_in(const void *entry, const char *folder) {
-    DIR *listing = opendir(folder);
-    bool found = false;
-    for (struct dirent *file; listing && !found && (file = readdir(listing));) {
-        char path[PATH_MAX + sizeof file->d_name + 1];
-        snprintf(path, sizeof path, "%s/%s", folder, file->d_name);
-        found = strstr(file->d_name, ".so") && pgm_entry_names(entry, file->d_name, path);
-    }
-    if (listing)
-        closedir(listing);
-    return found;
+    struct search search = {entry, folder, false};
+    kernel_read_names(folder, is_named_library, &search);
+    return search.is_found;
 }
 
 static bool names_extension(const void *entry) {

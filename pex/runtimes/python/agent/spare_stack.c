@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "agent/core/kernel.h"
+#include "agent/core/files.h"
 #include "arch/trampolines.h"
 
 enum { SMALLEST = 16 << 20, LARGEST = 1 << 30 };
@@ -22,20 +22,32 @@ PER_THREAD struct stack_zone stack_reserve = {0, UINTPTR_MAX};
 /* One stack is kept, for a loop that calls across the boundary again and again. */
 static struct spare_stack *unused_stack;
 
+extern void *__libc_stack_end;
+
+/* The C library opens /proc/self/maps to measure the first thread's stack. The arguments lie above `__libc_stack_end`,
+ * and take at most a quarter of the limit. */
+static struct stack_zone lower_half_of_stack(void) {
+    struct rlimit limit = {0};
+    KERNEL(getrlimit, RLIMIT_STACK, &limit);
+    size_t size = limit.rlim_cur < LARGEST ? limit.rlim_cur : LARGEST;
+    void *bottom = (char *)__libc_stack_end - size;
+    if ((uintptr_t)__builtin_frame_address(0) - (uintptr_t)bottom < size && KERNEL(gettid) == KERNEL(getpid) &&
+        has_other_threads())
+        return (struct stack_zone){(uintptr_t)bottom, size / 2};
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes))
+        return (struct stack_zone){0};
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+    return (struct stack_zone){(uintptr_t)bottom, size / 2};
+}
+
 bool spare_stack_is_needed(void) {
     struct stack_zone *reserve = per_thread(stack_reserve);
     if (!reserve)
         return true;
-    if (reserve->size == UINTPTR_MAX) {
-        pthread_attr_t attributes;
-        void *bottom = NULL;
-        size_t size = 0;
-        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-            pthread_attr_getstack(&attributes, &bottom, &size);
-            pthread_attr_destroy(&attributes);
-        }
-        *reserve = (struct stack_zone){(uintptr_t)bottom, size / 2};
-    }
+    if (reserve->size == UINTPTR_MAX)
+        *reserve = lower_half_of_stack();
     /* With a margin, since the caller asked from a little higher up and is about to ask again. */
     return (uintptr_t)__builtin_frame_address(0) - reserve->start < reserve->size + PAGE;
 }

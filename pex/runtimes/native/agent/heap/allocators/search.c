@@ -1,11 +1,12 @@
 /* Finding the allocators that an object defines, by its symbols. */
 #include "runtimes/native/agent/heap/allocators/search.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "agent/core/kernel.h"
+#include "agent/core/files.h"
 #include "agent/loader/objects.h"
 
 /* After this many symbols the file's pages are given back, so that a large table adds little to the job's peak. */
@@ -95,18 +96,20 @@ static void add_symbols(struct definitions *found, const struct dl_phdr_info *ob
     }
 }
 
-static void add_from_file(struct definitions *found, const struct dl_phdr_info *object) {
+static bool map_file(long fd, void *file) {
     struct stat status = {0};
-    long fd = kernel_open(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe");
-    if (fd < 0)
-        return;
     KERNEL(fstat, fd, &status);
     long address = KERNEL(mmap, 0, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    KERNEL(close, fd);
-    if (address < 0)
+    *(struct file *)file = (struct file){(void *)address, status.st_size};
+    return address >= 0;
+}
+
+static void add_from_file(struct definitions *found, const struct dl_phdr_info *object) {
+    struct file file;
+    if (with_file(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe", O_RDONLY, map_file, &file) <= 0)
         return;
-    add_symbols(found, object, (struct file){(void *)address, status.st_size});
-    KERNEL(munmap, address, status.st_size);
+    add_symbols(found, object, file);
+    KERNEL(munmap, file.bytes, file.size);
 }
 
 /* Other code has such names too. An allocator has one that allocates and one that frees, with prefixes that begin
