@@ -66,9 +66,9 @@ struct control {
     uint64_t trouble;
     uint64_t lost_calls;
     uint64_t has_strict_sandbox; /* Some job's seccomp filter forbids what agent/core/files.c does to start a thread. */
-    uint64_t unrecorded_exits;          /* Those of jobs that could not write to the journal. */
-    uint64_t unrecorded_gaps;           /* Entries that would have told of a job or of code with no hooks. */
-    uint64_t reaper_count;              /* It passes MOST_REAPERS if some had no room. */
+    uint64_t unrecorded_exits;   /* Those of jobs that could not write to the journal. */
+    uint64_t unrecorded_gaps;    /* Entries that would have told of a job or of code with no hooks. */
+    uint64_t reaper_count;       /* It passes MOST_REAPERS if some had no room. */
     uint64_t quick_forks[RECENT_FORKS]; /* The first ticks of forks within which the start times' clock stood still. */
     int32_t recent_exits[RECENT_EXITS]; /* The pids of unreaped jobs whose exits are in the journal. */
     uint64_t speed_readings, speed_ticks, speed_rates; /* Weighted sums of a fixed work's times: see pace_report. */

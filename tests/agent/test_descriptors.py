@@ -20,7 +20,9 @@ def test_another_thread_always_gets_the_lowest_number(pex, program, definition):
 
 
 def test_the_threads_that_open_files_are_not_in_a_trace(pex, program):
-    definition = pex.define(type="*TRACE", trctype=["*SLTEVT"], sltevt="*YES", basevt=["*SWITCH", "*FORK", "*EXIT"], faultevt="*ALL")
+    definition = pex.define(
+        type="*TRACE", trctype=["*SLTEVT"], sltevt="*YES", basevt=["*SWITCH", "*FORK", "*EXIT"], faultevt="*ALL"
+    )
     outcome = pex.collect(program, definition=definition, input="")
-    events = outcome.rows("--type", "trace", "--top", "0")
+    events = outcome.rows("--type", "trace", "--top", "100000")
     assert len({event["tid"] for event in events if event["job"] == "watches"}) == THREADS

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/calls/requests/requests.h"
 #include "agent/calls/stats.h"
 #include "agent/core/background.h"
 #include "agent/core/journal.h"
@@ -68,6 +69,7 @@ enum attach_outcome attach(const char *site) {
     if (outcome == ATTACH_DONE && !process_join(site))
         outcome = ATTACH_NO_SITE;
     if (outcome == ATTACH_DONE) {
+        requests_expect_earlier();
         trace_start(false);
         sql_start();
         detours_install();

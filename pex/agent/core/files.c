@@ -38,11 +38,17 @@ struct errand {
     bool is_done;
 };
 
-/* Since Linux 5.9 the new table starts empty. A copy would keep open the files that the job closes meanwhile. */
+/* Before Linux 5.9 the new table is a copy, which keeps open for that long the files that the job closes meanwhile.
+ * Many a seccomp filter forbids `unshare`. */
+static bool leave_jobs_table(void) {
+    return KERNEL(close_range, 0, UINT32_MAX, UNSHARE_FIRST) == 0 ||
+           (!KERNEL(prctl, PR_GET_SECCOMP) && KERNEL(unshare, CLONE_FILES) == 0);
+}
+
 static void run_errand(void *argument) {
     struct errand *errand = argument;
     background_name_thread();
-    if (KERNEL(close_range, 0, UINT32_MAX, UNSHARE_FIRST) < 0 && KERNEL(unshare, CLONE_FILES) < 0)
+    if (!leave_jobs_table())
         return;
     errand->work(errand->argument);
     errand->is_done = true;

@@ -38,7 +38,8 @@
 static const int AGENT_CALLS[] = {OF_AGENT}, BROKER_CALLS[] = {OF_BROKER}, LISTENING_CALLS[] = {OF_LISTENING};
 static const int OWN_DESCRIPTOR_CALLS[] = {OF_OWN_DESCRIPTORS};
 /* For process/attach/seccomp.py. The agent knows nothing of a filter that was there before it. */
-EXPORTED const int pex_system_calls[] = {OF_AGENT, OF_BROKER, OF_LISTENING, OF_OWN_DESCRIPTORS, SYS_getsockname, SYS_getpeername, -1};
+EXPORTED const int pex_system_calls[] = {OF_AGENT,        OF_BROKER, OF_LISTENING, OF_OWN_DESCRIPTORS, SYS_getsockname,
+                                         SYS_getpeername, -1};
 
 static bool jumps(const struct sock_filter *step, uint32_t value) {
     switch (BPF_OP(step->code)) {

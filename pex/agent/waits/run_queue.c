@@ -40,7 +40,8 @@ static long own_sleeps(void) {
     return usage.ru_nvcsw;
 }
 
-/* The thread sleeps while another reads for it. That is no sleep of the program's, and lasts as long as the two queue. */
+/* The thread sleeps while another reads for it. That is no sleep of the program's, and lasts as long as the two queue.
+ */
 static __attribute__((noinline)) void mark_by_proxy(struct thread *thread, struct wait_record *record) {
     struct reading reading = {.tid = thread->tid};
     int64_t off = -clock_off_processor(thread);

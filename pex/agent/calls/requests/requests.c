@@ -14,6 +14,27 @@ struct request *requests_find(uint64_t number) {
     return request && request->number == number ? request : NULL;
 }
 
+struct request *requests_next(struct request *request) {
+    for (request = request ? request + 1 : slots; request && request < slots + slots_used; request++)
+        if (request->number)
+            return request;
+    return NULL;
+}
+
+static pid_t attached_pid;
+static uint32_t first_epoch;
+
+void requests_expect_earlier(void) {
+    attached_pid = session.pid;
+    first_epoch = NO_EPOCH;
+}
+
+bool requests_count_earlier(void) {
+    if (first_epoch == NO_EPOCH)
+        first_epoch = control.epoch;
+    return attached_pid == session.pid && first_epoch == control.epoch;
+}
+
 static bool map_slots(struct thread *thread) {
     struct hold hold = thread_hold(thread);
     agent_lock();
@@ -63,6 +84,7 @@ struct request *requests_begin(struct thread *thread, struct procedure *procedur
     request->procedure = procedure;
     request->outer = thread->context;
     request->settle = NULL;
+    request->is_earlier = false;
     request->began = ticks();
     return request;
 }
@@ -101,12 +123,14 @@ void requests_end(struct thread *thread, struct request *request, const struct f
         request->settle(thread, request, frame);
     struct frame named =
         request->procedure == frame->procedure ? *frame : requests_move_calls(thread, frame, request->procedure, 1);
-    histograms_add(thread, &named, now - request->began, true);
+    if (!request->is_earlier)
+        histograms_add(thread, &named, now - request->began, true);
     struct hold hold = thread_hold(thread);
     struct request_log *log = request_log_close(request);
     if (log && request->outer && !request->settle) /* A web request is a part of no other. */
         request_log_hand_on(thread, log, request->outer);
-    slowest_consider(thread, request, log, frame, now - request->began);
+    if (!request->is_earlier)
+        slowest_consider(thread, request, log, frame, now - request->began);
     thread_release(thread, hold);
     if (thread->context == request->number)
         thread->context = request->outer;
@@ -134,6 +158,12 @@ void requests_begin_procedure(struct thread *thread) {
         thread->context = request->number;
         latency_begin(thread); /* The frame then leaves through `latency_end`. */
     }
+}
+
+void requests_adopt_procedure(struct thread *thread) {
+    struct procedure *procedure = thread->top->procedure;
+    if (requests_count_earlier() && procedure->is_request && !procedure->resumable && !thread->is_unrecorded)
+        frame_below(thread, thread->top - 1, procedure->request).node->calls++;
 }
 
 void requests_end_procedure(struct thread *thread) {

@@ -18,7 +18,8 @@ struct request {
     /* If this is set, it has the last word on `procedure` as the request ends. `frame` is the request's. */
     void (*settle)(struct thread *thread, struct request *request, const struct frame *frame);
     struct request_log *log;
-    bool lacks_log; /* There was none to be had, and a later one would hold only a part. */
+    bool is_earlier; /* It began before the hooks went in, and so has no latency. */
+    bool lacks_log;  /* There was none to be had, and a later one would hold only a part. */
 } __attribute__((aligned(64)));
 
 /* NULL if the number is 0, or the request has ended. */
@@ -27,6 +28,16 @@ struct request *requests_find(uint64_t number);
 static inline struct request *requests_current(const struct thread *thread) {
     return requests_find(thread->context);
 }
+
+/* The next request in progress after this one, or with NULL the first. */
+struct request *requests_next(struct request *request);
+
+/* On attaching. The requests that are found among the running frames then count, but not again after a suspension or
+ * in a forked child. */
+void requests_expect_earlier(void);
+bool requests_count_earlier(void);
+/* After `calls_adopt` has pushed a frame: counts its request, if `requests` names its procedure. */
+void requests_adopt_procedure(struct thread *thread);
 
 /* Takes a slot. The caller pushes the frame and sets the context. NULL if there is no memory. */
 struct request *requests_begin(struct thread *thread, struct procedure *procedure);

@@ -231,23 +231,39 @@ void coroutines_end(struct thread *thread, const void *key, enum event_kind how,
     }
 }
 
-void coroutines_adopt(struct thread *thread, const struct step *chain, size_t length) {
+void coroutines_adopt(struct thread *thread, const struct step *chain, size_t length, uint64_t context) {
     size_t depth = thread->top - thread->base;
     if (tasks_can_link(thread) && !has_trigger()) {
         uint32_t path = tasks_path_below(thread, thread->base->cell, NULL);
         if (path)
             tasks_push_link(thread, path, NULL);
     }
+    const struct step *first_in_context = chain;
+    bool has_above = false;
     for (const struct step *step = chain; step < chain + length; step++)
+        has_above |= step->above != NULL;
+    if (!has_above && requests_find(context) && tasks_can_link(thread))
+        calls_push(thread, requests_find(context)->procedure, NULL, false);
+    for (const struct step *step = chain; step < chain + length; step++) {
+        if (step->above && calls_want(thread, step->procedure) && calls_push(thread, step->above, NULL, true))
+            first_in_context = step;
         if (calls_want(thread, step->procedure))
             calls_push(thread, step->procedure, step, false);
+    }
     for (bool is_innermost = true; thread->top != thread->base + depth; calls_pop(thread), is_innermost = false) {
         const struct step *step = thread->top->mark;
         struct task *task = step ? tasks_renew(step->key) : NULL;
         if (task) {
             task->identity = step->identity;
             task->record = thread->record;
-            task->under = thread->top[-1].tallied ? 0 : thread->top[-1].cell;
+            task->context = step >= first_in_context ? context : 0;
+            if (step->above && thread->top[-1].procedure == step->above && task_reserve_frames(task, 1)) {
+                task->above = step->above;
+                task->frames->await = (struct await){0};
+                task->depth = 1;
+            }
+            const struct frame *under = thread->top - 1 - (task->above != NULL);
+            task->under = under->tallied ? 0 : under->cell;
             suspend(thread, task, is_innermost);
         }
     }

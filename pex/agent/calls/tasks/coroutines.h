@@ -24,5 +24,6 @@ void coroutines_await(struct thread *thread, const void *key, const void *identi
 void coroutines_yield(struct thread *thread, const void *key, const void *identity);
 void coroutines_end(struct thread *thread, const void *key, enum event_kind how, const char *exception);
 
-/* For a task that was suspended before the hooks went in. Each step's coroutine awaits that of the next. */
-void coroutines_adopt(struct thread *thread, const struct step *chain, size_t length);
+/* For a task that was suspended before the hooks went in. Each step's coroutine awaits that of the next. `context`
+ * is that of the steps from one with an `above` on, or else of all. */
+void coroutines_adopt(struct thread *thread, const struct step *chain, size_t length, uint64_t context);

@@ -29,7 +29,8 @@ struct io_hold {
     size_t count;
     struct departed_io reading;
     pid_t reader; /* By its number in /proc. */
-    struct thread_io *threads; /* The latest counters of each other thread that has been seen, even if it has ended since. */
+    struct thread_io
+        *threads; /* The latest counters of each other thread that has been seen, even if it has ended since. */
 };
 
 /* The wait is bounded, as the holder's own thread may come here through a sanitizer's report. */

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <unwind.h>
 
+#include "agent/calls/requests/requests.h"
 #include "agent/calls/stats.h"
 #include "agent/core/lock.h"
 #include "agent/core/own_stack.h"
@@ -58,8 +59,10 @@ static void adopt_frames(struct thread *thread) {
     while (walk.count--) {
         struct frame *caller = thread->top;
         calls_adopt(thread, hook_procedure(walk.frames[walk.count].hook), walk.frames[walk.count].mark);
-        if (thread->top != caller)
+        if (thread->top != caller) {
             thread->top->origin = FROM_NATIVE;
+            requests_adopt_procedure(thread);
+        }
     }
     agent_unlock();
     KERNEL(munmap, walk.frames, walk.size);

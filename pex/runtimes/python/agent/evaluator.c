@@ -2,6 +2,7 @@
  *
  * A profile function alone would do, but it switches off the specialising interpreter for all code. */
 #include "agent/calls/quick.h"
+#include "agent/calls/requests/named_frames.h"
 #include "agent/core/journal.h"
 #include "runtimes/python/agent/builtins.h"
 #include "runtimes/python/agent/getitem_guard.h"
@@ -47,6 +48,18 @@ static const struct interpreter_frame *frame_of(PyObject *frame_object) {
     return python_field(frame_object, 1);
 }
 
+/* A request from before the hooks ends with the frames above it. */
+static void return_to(struct thread *thread, const struct frame *kept) {
+    const struct frame *request = named_frame_innermost(thread, REQUEST_PROCEDURE);
+    if (request && request > kept) {
+        if (request != thread->top)
+            calls_return_to(thread, request);
+        observer_drop_requests(thread);
+    }
+    if (thread->top > kept)
+        calls_return_to(thread, kept);
+}
+
 /* A frame that was running before the hooks went in returns unseen. It is found gone at the next event. */
 static void drop_returned_frames(struct thread *thread, const struct interpreter_frame *running) {
     struct procedure *procedure = NULL;
@@ -56,7 +69,7 @@ static void drop_returned_frames(struct thread *thread, const struct interpreter
     while (kept->adopted && !(kept->mark == running && kept->procedure == procedure))
         kept--;
     if (kept != thread->top)
-        calls_return_to(thread, kept);
+        return_to(thread, kept);
 }
 
 static int profile(PyObject *unused, PyObject *frame, int event, PyObject *callable) {
@@ -108,7 +121,7 @@ static bool bring_to_top(struct thread *thread, const struct interpreter_frame *
     while (own->adopted && own->mark != frame)
         own--;
     bool is_found = own->mark == frame;
-    is_found ? calls_return_to(thread, own) : stacks_rebuild(thread);
+    is_found ? return_to(thread, own) : stacks_rebuild(thread);
     return is_found;
 }
 

@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/calls/requests/requests.h"
 #include "agent/calls/stats.h"
 #include "runtimes/python/agent/names.h"
+#include "runtimes/python/agent/requests/earlier.h"
 #include "runtimes/python/agent/tasks/greenlets.h"
 #include "runtimes/python/agent/tasks/suspended.h"
 
@@ -18,9 +20,10 @@ struct stack {
     struct stack *next;
     pthread_t ident;
     size_t depth;
+    struct earlier_request request;
     struct running {
         PyObject *code, *globals;
-        const void *mark;
+        const void *address, *mark;
         struct procedure *procedure;
     } frames[];
 };
@@ -53,6 +56,7 @@ static size_t walk_frames(uint64_t innermost, struct running *frames) {
         if (frames)
             frames[depth] = (struct running){.code = (PyObject *)frame.code,
                                              .globals = (PyObject *)frame.globals,
+                                             .address = (void *)at,
                                              .mark = (void *)(hooks->marks_by_frame ? at : frame.code)};
         depth++;
     }
@@ -70,6 +74,7 @@ static struct stack *copy_frames(uint64_t innermost) {
     while (depth--) {
         py.Py_IncRef(stack->frames[depth].code);
         py.Py_IncRef(stack->frames[depth].globals);
+        earlier_examine(&stack->request, stack->frames[depth].address, stack->frames[depth].code);
     }
     return stack;
 }
@@ -86,11 +91,27 @@ static void free_stack(struct stack *stack) {
         py.Py_DecRef(stack->frames[stack->depth].code);
         py.Py_DecRef(stack->frames[stack->depth].globals);
     }
+    if (stack)
+        earlier_free(&stack->request);
     free(stack);
 }
 
+/* A stack that is made anew has had its requests counted. */
+static void adopt_frame(struct thread *thread, const struct stack *stack, size_t level, bool is_anew) {
+    const struct running *frame = &stack->frames[level];
+    const struct frame *caller = thread->top;
+    if (frame->address == stack->request.frame && !is_anew)
+        earlier_adopt(thread, &stack->request,
+                      &(struct step){.key = frame->address, .mark = frame->mark, .procedure = frame->procedure},
+                      level + 1 < stack->depth ? frame[1].code : NULL);
+    else
+        calls_adopt(thread, frame->procedure, frame->mark);
+    if (thread->top != caller && !is_anew)
+        requests_adopt_procedure(thread);
+}
+
 /* Pushes the frames, outermost first. */
-static void adopt_frames(struct thread *thread, struct stack *stack, bool skip_innermost) {
+static void adopt_frames(struct thread *thread, struct stack *stack, bool skip_innermost, bool is_anew) {
     size_t count = 0;
     while (count < stack->depth) {
         struct running *frame = &stack->frames[count++];
@@ -101,25 +122,29 @@ static void adopt_frames(struct thread *thread, struct stack *stack, bool skip_i
             break;
     }
     while (count-- > skip_innermost)
-        calls_adopt(thread, stack->frames[count].procedure, stack->frames[count].mark);
+        adopt_frame(thread, stack, count, is_anew);
 }
 
-static void adopt_and_free(struct thread *thread, struct stack *stack, bool skip_innermost) {
+static void adopt_and_free(struct thread *thread, struct stack *stack, bool skip_innermost, bool is_anew) {
     if (stack)
-        adopt_frames(thread, stack, skip_innermost);
+        adopt_frames(thread, stack, skip_innermost, is_anew);
     free_stack(stack);
 }
 
 void stacks_adopt_from(struct thread *thread, uint64_t innermost) {
-    adopt_and_free(thread, copy_frames(innermost), false);
+    adopt_and_free(thread, copy_frames(innermost), false, false);
 }
 
-void stacks_adopt_running(struct thread *thread, const struct entering *entering) {
+static void adopt_running(struct thread *thread, const struct entering *entering, bool is_anew) {
     if (!stacks_running_frame())
         return;
     struct python_aside aside = python_step_aside();
-    adopt_and_free(thread, copy_stack((uintptr_t)py.PyThreadState_Get()), entering && hooks->enters_in_callee);
+    adopt_and_free(thread, copy_stack((uintptr_t)py.PyThreadState_Get()), entering && hooks->enters_in_callee, is_anew);
     python_step_back(aside);
+}
+
+void stacks_adopt_running(struct thread *thread, const struct entering *entering) {
+    adopt_running(thread, entering, false);
 }
 
 static void adopt_tasks(struct thread *thread, pthread_t ident) {
@@ -214,7 +239,7 @@ void stacks_start_other_threads(void) {
         if (stats_start_thread(thread, name)) {
             thread->counting = false; /* The thread may be doing I/O, with no GIL. */
             adopt_tasks(thread, stack->ident);
-            adopt_frames(thread, stack, false);
+            adopt_frames(thread, stack, false, false);
             thread->counting = true;
             thread->epoch = python_has_greenlets() ? NO_EPOCH : epoch; /* Only it can follow its own switches. */
         }
@@ -226,7 +251,7 @@ void stacks_rebuild(struct thread *thread) {
     uint64_t began = ticks();
     struct hold hold = thread_hold(thread);
     calls_unwind(thread);
-    stacks_adopt_running(thread, NULL);
+    adopt_running(thread, NULL, true);
     clock_exclude(thread, began);
     thread_release(thread, hold);
 }

@@ -18,7 +18,7 @@ static void route_of_werkzeug(struct thread *thread, PyObject *match) {
 }
 
 /* A mounted application has a route too, but no endpoint, and is left to name its own. */
-static void route_of_starlette(struct thread *thread, PyObject *scope) {
+void observer_route_scope(struct thread *thread, PyObject *scope) {
     PyObject *route = value_item(scope, "route");
     if (!value_attribute(route, "endpoint"))
         return;
@@ -202,7 +202,7 @@ static bool enter_coroutine(struct thread *thread, struct step *step) {
     struct request *request = procedure->roles & SERVES ? begin_asgi(thread, step, &arguments) : NULL;
     const struct web *web = request ? NULL : web_of(requests_current(thread));
     if (web && !web->is_routed && procedure->roles & SERVES)
-        route_of_starlette(thread, web_find_scope(&arguments));
+        observer_route_scope(thread, web_find_scope(&arguments));
     if (procedure->roles & SERVES)
         note_framework(thread, request, procedure);
     if (web && procedure->roles & RESPONDS)

@@ -19,6 +19,8 @@ enum role {
 bool observer_examine(struct thread *thread, struct procedure *procedure, const void *frame, PyObject *code,
                       bool is_call);
 void observer_add_role(struct procedure *procedure, enum role role);
+/* Gives the request in progress the route that Starlette has noted in its scope, if any. */
+void observer_route_scope(struct thread *thread, PyObject *scope);
 
 /* Enters such a step, in place of `calls_enter` or `coroutines_enter`. False if it is not counted. */
 bool observer_enter(struct thread *thread, struct step *step, enum cost_kind kind);

@@ -37,6 +37,13 @@ struct web *web_of(const struct request *request) {
     return request && request->settle == settle ? web_at(request->number) : NULL;
 }
 
+struct request *web_with(const PyObject *environment) {
+    struct request *request = NULL;
+    while ((request = requests_next(request)) && !(web_of(request) && web_of(request)->call.environment == environment))
+        continue;
+    return request;
+}
+
 void web_unmap(void) {
     for (struct web **block = blocks; block < blocks + COUNT_OF(blocks); block++)
         if (*block) {

@@ -27,6 +27,8 @@ struct web {
 
 /* NULL if the request is NULL, or no web request. */
 struct web *web_of(const struct request *request);
+/* The request in progress that has this environment or scope, or NULL. It looks at them all. */
+struct request *web_with(const PyObject *environment);
 
 /* The environment or the scope among the arguments, if they look like those of an application. */
 PyObject *web_find_environment(const struct arguments *arguments);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtimes/python/agent/names.h"
+#include "runtimes/python/agent/requests/earlier.h"
 #include "runtimes/python/agent/stacks.h"
 #include "runtimes/python/agent/tasks/coroutines.h"
 #include "runtimes/python/agent/tasks/greenlets.h"
@@ -82,7 +83,15 @@ static void adopt_task(struct thread *thread, PyObject *object) {
                               .identity = (const void *)frame.code,
                               .procedure = names_of_code(thread, (PyObject *)frame.code, (PyObject *)frame.globals)};
     }
-    coroutines_adopt(thread, chain, length);
+    struct earlier_request request = {0};
+    uint64_t context = 0;
+    for (const struct step *step = chain; step < chain + length; step++)
+        earlier_examine(&request, step->key, (PyObject *)step->identity);
+    for (struct step *step = chain; step < chain + length; step++)
+        if (step->key == request.frame)
+            context = earlier_resume(thread, &request, step, step == chain ? NULL : step[-1].identity);
+    coroutines_adopt(thread, chain, length, context);
+    earlier_free(&request);
 }
 
 static void adopt_greenlet(struct thread *thread, PyObject *greenlet) {
