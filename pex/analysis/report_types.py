@@ -97,7 +97,7 @@ TRACE_REPORT_TYPES = {
     "commits": _of_operations(COMMITS),
 }
 
-_ON_HEAP = (*_ON_EVENTS, "--by statement", "--charge-back")
+_ON_HEAP = (*_ON_EVENTS, "--by statement", "--charge-back", *INDEXING)
 HEAP_REPORT_TYPES = {
     "heap": ReportType(
         heap_listing,

@@ -23,6 +23,7 @@ def as_data(comparison: Comparison, top: int | None) -> Table:
     names = [
         *_NAMES,
         *(name for name in ("object", "svc", "statement", "request", "cause", "job", "host") if name in subjects),
+        *["source"] * _is_by_statement(comparison),
     ]
 
     def row(change: Change) -> list[object]:
@@ -71,6 +72,10 @@ def for_people(comparison: Comparison, top: int | None, page: Page) -> Table:
         width = max(room // len(subjects) - 2, _NARROWEST_NAME)
         labels = disambiguated([_label(comparison, change, subject) for change in shown])
         columns[subject] = [each.fitted(width, Page()) for each in labels]
+    if shown and _is_by_statement(comparison):
+        room -= sum(max(map(cells, [subject, *columns[subject]])) + 2 for subject in subjects)
+        texts = (Label(printable(change.pair.shown["source"] or "")) for change in shown)
+        columns["source"] = [each.fitted(max(room, _NARROWEST_NAME), Page()) for each in texts]
 
     heading = [
         f"{base.collection.name} → {new.collection.name}: {new.metric} by {' and '.join(subjects)}",
@@ -126,6 +131,10 @@ def _rise(change: Change) -> str:
 def _subjects(comparison: Comparison) -> tuple[str, ...]:
     subjects = (*comparison.new.report.listing.subjects, *["cause"] * (comparison.new.type == "waits"))
     return tuple(name for name in subjects if name != "source")
+
+
+def _is_by_statement(comparison: Comparison) -> bool:
+    return comparison.new.type == "heap" and comparison.new.report.listing.noun == "statement"
 
 
 def _label(comparison: Comparison, change: Change, subject: str) -> Label:

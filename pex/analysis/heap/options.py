@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pex.analysis.heap.source import has_heap, is_from_events, with_heap
 from pex.analysis.query.columns import find_column
-from pex.analysis.query.query import Query
+from pex.analysis.query.query import INDEXING, Query
 from pex.analysis.query.window import Window
 from pex.analysis.stacks.requests import has_requests
 from pex.model.collection import Collection
@@ -13,7 +13,7 @@ from pex.model.metrics import HEAP_METRICS
 
 HEAP_TYPES = ("heap", "growth")
 _FIGURES = [metric.column for metric in HEAP_METRICS]
-_NOT_OF_CALLS = {"--by statement", "--source", "--charge-back", "--job", "--thread", "--under", "--callers"}
+_NOT_OF_CALLS = {"--by statement", "--source", "--charge-back", "--job", "--thread", "--under", "--callers", *INDEXING}
 
 
 def implies_heap(collection: Collection, asked: Query) -> bool:

@@ -14,6 +14,7 @@ from pex.runner.collection.build import retire_ended_jobs
 from pex.session.monitor import ProcessMonitor
 from pex.session.session import Session
 from tests.command import PEX
+from tests.runtimes.native.toolchain import need
 
 SOURCE = Path(__file__).with_name("programs") / "stages.c"
 
@@ -82,5 +83,22 @@ def test_two_snapshots_show_the_statement_that_grew_between_them(pex, puppet):
         pex("compare", "before.pex", "after.pex", "--fail-over", 10, "--format", "json", status=1).stdout
     )
     first, size = found["rows"][0], sys.getsizeof(bytes(100_000))
-    assert (found["metric"], first["procedure"], first["failed"]) == ("unfreed_bytes", "grow", True)
+    assert (found["metric"], first["source"], first["failed"]) == ("unfreed_bytes", "kept[at] = bytes(100_000)", True)
     assert (first["base"], first["new"]) == (10 * size, 40 * size)
+
+
+def test_a_map_names_the_statements_of_a_stripped_program(pex, stages):
+    subprocess.run([need("strip"), "-o", pex.cwd / "stages", stages], check=True)
+    collection = pex.collect("./stages", "last", definition="MEMORY").collection
+    assert "leak" not in heap_rows(pex, collection)
+    pex("index", stages, "--output", "stages.map")
+    row = heap_rows(pex, collection, "--map", "stages.map", "--by", "statement")["leak"]
+    assert (row["source"], row["unfreed_bytes"]) == ("kept = malloc(size); /* The leak. */", 500)
+
+
+@pytest.mark.parametrize(("source", "text"), [(True, "kept = malloc(size); /* The leak. */"), (False, None)])
+def test_the_text_of_a_statement_is_kept_unless_the_definition_forbids_it(pex, stages, source, text):
+    collection = pex.collect(stages, "last", definition=pex.define(heap=True, source=source)).collection
+    row = heap_rows(pex, collection, "--by", "statement")["leak"]
+    assert (row["line"], row["source"]) == (12, text)
+    assert (b"The leak" in collection.read_bytes()) == source
