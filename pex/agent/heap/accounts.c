@@ -6,6 +6,7 @@
 #include "agent/heap/cost.h"
 #include "agent/heap/growth.h"
 #include "agent/heap/peak.h"
+#include "agent/heap/sampling.h"
 #include "agent/heap/sites.h"
 
 /* A server may start a thread for each request. After this many, a new thread carries on an ended one's account. */
@@ -67,7 +68,7 @@ static void open_for(void *argument) {
     struct account *account = session_is_open() && open_files() ? of_ended_thread() ?: new_account(tid) : NULL;
     if (account)
         account->tid = tid;
-    *own = (struct own_account){account, heap_generation};
+    *own = (struct own_account){account, heap_generation, account && !heap_sample_bytes ? heap_generation : 0};
     ledger_give(&ledger_file_lock);
 }
 

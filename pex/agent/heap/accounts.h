@@ -10,6 +10,7 @@ struct account {
     uint32_t tick;          /* The kernel's, at its latest booking. */
     uint32_t exact_left;    /* See peak.h. */
     int64_t drift;          /* How far its live bytes have moved from what the peak file has of them. */
+    int64_t tolerance;      /* How far that may be. */
     int64_t published;      /* What that file has. */
     int64_t raised_peak_to; /* The latest peak that was its doing. */
     uint64_t now;           /* The time at which it met `tick`. */
@@ -29,6 +30,7 @@ SHARED struct account *account_pages[ACCOUNT_PAGES];
 SHARED PER_THREAD struct own_account {
     struct account *account;
     uint32_t generation;
+    uint32_t quick_generation; /* The same, if it has an account and every block is booked. */
 } own_account;
 
 /* NULL if there is none. */

@@ -6,6 +6,9 @@
 
 enum { FINEST_SPACING_NS = 16000000, SERIES_ROWS = GROWTH_POINTS * sizeof(int64_t) / LEDGER_ROW_SIZE };
 
+/* Each point takes a look at every site, which must not cost the job much of the time between two. */
+enum { LEAST_NS_FOR_ROW = 1000 };
+
 static uint64_t next_point;
 
 void growth_start(void) {
@@ -15,7 +18,8 @@ void growth_start(void) {
 }
 
 static void thin_out(struct ledger_header *header, uint64_t now) {
-    while (now / header->spacing - header->began / header->spacing > GROWTH_POINTS)
+    while (now / header->spacing - header->began / header->spacing > GROWTH_POINTS ||
+           (int64_t)header->spacing < ticks_of_ns(header->rows * LEAST_NS_FOR_ROW))
         header->spacing *= 2;
     for (int point = 0; point < GROWTH_POINTS; point++)
         if (header->point_ticks[point] % header->spacing)

@@ -6,27 +6,22 @@
 #include "agent/calls/deferral.h"
 #include "agent/calls/stats.h"
 #include "agent/events/own.h"
+#include "agent/heap/booking.h"
 #include "agent/heap/growth.h"
-#include "agent/heap/peak.h"
-#include "agent/heap/sites.h"
 #include "agent/process.h"
 #include "runtimes/agent.h"
 
 bool ledger_is_on;
 static bool are_books_open;
 
-static PER_THREAD struct visitor {
-    const struct visit *visit; /* The booking that the thread is in. */
-    /* The frees of a signal handler that has interrupted it. */
-    unsigned delayed_count;
-    const void *delayed[8];
-} visitor;
+PER_THREAD struct visitor visitor;
 
 /* One booking. Each holds its thread as a hook does, so that a signal is put off until it is over. */
 struct visit {
     struct visitor *own;
     struct thread *held;
     struct hold hold;
+    enum booking_cost cost;
 };
 
 /* It is left for later if the thread that stops the ledger has interrupted a booking. */
@@ -85,7 +80,7 @@ static void count_lost(void) {
 }
 
 /* A handler that has jumped out of a booking leaves it open, in a frame that is no longer on the stack. */
-static __attribute__((noinline)) bool interrupts_booking(const struct visit *visit, const struct visit *open) {
+static __attribute__((noinline)) bool interrupts_booking(const struct visit *visit, const void *open) {
     stack_t stack = {0};
     KERNEL(sigaltstack, NULL, &stack);
     return (uintptr_t)visit < (uintptr_t)open || stack.ss_flags & SS_ONSTACK;
@@ -98,7 +93,7 @@ static __attribute__((noinline)) bool goes_on(void) {
     return ledger_is_on;
 }
 
-HOT bool begin(struct visit *visit) {
+static bool begin(struct visit *visit) {
     struct visitor *own = visit->own = per_thread(visitor);
     if (unlikely(!own) || (unlikely(own->visit) && interrupts_booking(visit, own->visit)))
         return false;
@@ -107,24 +102,24 @@ HOT bool begin(struct visit *visit) {
     if (unlikely(!is_current) && !goes_on())
         return false;
     own->visit = visit;
+    visit->cost = COST_OF_REMOVING;
     visit->held = is_current && !thread->hook_slot ? thread : NULL;
     if (visit->held) {
         visit->hold = thread_hold(thread);
         thread->hook_slot = visit;
     }
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    ledger_cost_begin(per_thread(ledger_cost));
     return true;
 }
 
-static __attribute__((noinline)) void remove_delayed(struct visitor *own) {
+void ledger_remove_delayed(struct visitor *own) {
     while (own->delayed_count)
         ledger_remove(own->delayed[--own->delayed_count]);
 }
 
-HOT void end(struct visit *visit) {
+static void end(struct visit *visit) {
     struct thread *thread = visit->held;
-    ledger_cost_end(per_thread(ledger_cost), thread && thread->counting ? thread : NULL);
+    ledger_cost_charge(per_thread(ledger_cost), thread, visit->cost);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     visit->own->visit = NULL;
     if (thread) {
@@ -132,15 +127,16 @@ HOT void end(struct visit *visit) {
         thread_leave_hook(thread);
     }
     if (unlikely(visit->own->delayed_count))
-        remove_delayed(visit->own);
+        ledger_remove_delayed(visit->own);
 }
 
 /* As `begin`, for work that needs the thread's own sites. */
-HOT bool begin_with_sites(struct visit *visit) {
+static bool begin_with_sites(struct visit *visit) {
     const struct thread *thread = this_thread;
     if (!(likely(thread_is_current(thread) && thread->top != thread->base) || (goes_on() && trace_admits_thread())))
         return false;
     if (likely(begin(visit))) {
+        visit->cost = COST_OF_ADDING;
         if (likely(account_claim()))
             return true;
         end(visit);
@@ -149,30 +145,18 @@ HOT bool begin_with_sites(struct visit *visit) {
     return false;
 }
 
-HOT uint32_t present_site(const void *caller) {
-    FOR_EACH_RUNTIME (runtime) {
-        uint32_t site = runtime->heap_site ? runtime->heap_site(caller) : 0;
-        if (site)
-            return site;
-    }
-    return heap_site_of_counted_calls();
-}
-
 static __attribute__((noinline)) void meet_tick(struct account *account) {
     uint64_t now = ticks();
     bool has_ticks = kernel_tick_find();
     growth_catch_up(now);
     if (has_ticks || (int64_t)(now - account->now) > ticks_of_ns(4000000)) {
         account->now = now;
-        account->exact_left = EXACT_BOOKINGS_IN_TICK;
+        peak_begin_tick(account);
     }
     account->tick = has_ticks ? *kernel_tick : 0;
 }
 
-/* How a change of a site's live bytes is counted. */
-enum entry { ALLOCATION, FREE, UNDOING };
-
-HOT void book(uint32_t row, enum entry entry, struct heap_weight weight, bool has_variance) {
+static void book(uint32_t row, enum entry entry, struct heap_weight weight) {
     struct heap_site *site = ledger_row(row);
     struct account *account = likely(row < ledger_header()->rows) ? account_of(site) : NULL;
     if (unlikely(!account || !ledger_take(&account->lock))) {
@@ -191,56 +175,54 @@ HOT void book(uint32_t row, enum entry entry, struct heap_weight weight, bool ha
             site->allocations += sign * weight.blocks;
             site->bytes += sign * weight.bytes;
         }
-        if (has_variance) {
+        if (heap_sample_bytes) {
             site->live_blocks_variance += sign * weight.blocks_variance;
             site->live_bytes_variance += sign * weight.bytes_variance;
             site->allocations_variance += entry == FREE ? 0 : sign * weight.blocks_variance;
             site->bytes_variance += entry == FREE ? 0 : sign * weight.bytes_variance;
         }
-        if (likely(site->kind != HEAP_MAPPINGS))
-            peak_follow(account, sign * weight.pilot_bytes);
+        if (site->kind != HEAP_MAPPINGS)
+            entry == ALLOCATION ? peak_rise(account, weight.pilot_bytes) : peak_fall(account, weight.pilot_bytes);
     }
     ledger_give(&account->lock);
-}
-
-/* Everything but the usual allocation and free. */
-static __attribute__((noinline)) void book_rarely(uint32_t row, enum entry entry, struct heap_weight weight) {
-    book(row, entry, weight, true);
 }
 
 static struct heap_weight weight_of(struct live_block block) {
     return heap_sample_bytes ? ticket_weight(block.size) : (struct heap_weight){1, block.size, block.size, 0, 0};
 }
 
-HOT void book_block(struct live_block block, enum entry entry) {
-    if (heap_sample_bytes)
-        book_rarely(block.site, entry, weight_of(block));
-    else
-        book(block.site, entry, (struct heap_weight){1, block.size, block.size, 0, 0}, false);
+static void book_block(struct live_block block, enum entry entry) {
+    book(block.site, entry, weight_of(block));
 }
 
-/* False if there is no memory to remember the block. */
-HOT bool remember(struct live_block block) {
-    struct live_block former = blocks_put(block);
-    if (heap_sample_bytes && !former.site)
-        filter_count(block.address, 1);
-    if (likely(!former.site))
-        return true;
+void ledger_book_slowly(struct live_block block, enum entry entry) {
+    book_block(block, entry);
+}
+
+bool ledger_displace(struct live_block former) {
     if (former.address)
-        book_rarely(former.site, FREE, weight_of(former));
+        book_block(former, FREE);
     else
         count_lost();
     return former.address;
 }
 
-HOT struct live_block forget(const void *address) {
+/* False if there is no memory to remember the block. */
+static bool remember(struct live_block block) {
+    struct live_block former = blocks_put(block);
+    if (heap_sample_bytes && !former.site)
+        filter_count(block.address, 1);
+    return !former.site || ledger_displace(former);
+}
+
+static struct live_block forget(const void *address) {
     struct live_block block = blocks_pull((uintptr_t)address);
     if (heap_sample_bytes && block.site)
         filter_count(block.address, -1);
     return block;
 }
 
-HOT void add(const void *address, uint64_t size_or_ticket, bool needs_site, const void *caller) {
+static void add(const void *address, uint64_t size_or_ticket, bool needs_site, const void *caller) {
     struct visit visit;
     if (!begin_with_sites(&visit))
         return;
@@ -256,7 +238,7 @@ void ledger_add_picked(const void *address, uint64_t ticket, const void *caller)
         add(address, ticket, ticket_needs_site(ticket), caller);
 }
 
-void ledger_add(const void *address, size_t size, const void *caller) {
+void ledger_add_slowly(const void *address, size_t size, const void *caller) {
     if (heap_sample_bytes)
         ledger_add_picked(address, sampling_pick(size), caller);
     else
@@ -270,7 +252,7 @@ static __attribute__((noinline)) void delay(struct visitor *own, const void *add
         count_lost();
 }
 
-void ledger_remove(const void *address) {
+void ledger_remove_slowly(const void *address) {
     struct visit visit;
     if (unlikely(!begin(&visit))) {
         delay(visit.own, address);
@@ -317,7 +299,7 @@ bool ledger_take_back(const void *address) {
         return false;
     struct live_block block = forget(address);
     if (block.site)
-        book_rarely(block.site, UNDOING, weight_of(block));
+        book_block(block, UNDOING);
     end(&visit);
     return block.site;
 }
@@ -328,10 +310,10 @@ bool ledger_move(const void *address, const void *caller, bool is_same) {
         return false;
     struct live_block block = forget(address);
     if (block.site) {
-        book_rarely(block.site, is_same ? UNDOING : FREE, weight_of(block));
+        book_block(block, is_same ? UNDOING : FREE);
         block.site = present_site(caller);
         if (remember(block))
-            book_rarely(block.site, ALLOCATION, weight_of(block));
+            book_block(block, ALLOCATION);
     }
     end(&visit);
     return block.site;
@@ -363,6 +345,6 @@ void ledger_charge(uint32_t site, int64_t bytes) {
     if (!ledger_is_on || !site || !begin(&visit))
         return;
     int64_t amount = __builtin_llabs(bytes);
-    book_rarely(site, bytes > 0 ? ALLOCATION : FREE, (struct heap_weight){0, amount, amount, 0, 0});
+    book(site, bytes > 0 ? ALLOCATION : FREE, (struct heap_weight){0, amount, amount, 0, 0});
     end(&visit);
 }

@@ -11,12 +11,17 @@ typedef uint32_t ledger_lock;
 
 bool ledger_wait_for(ledger_lock *lock, uint32_t token);
 
-/* The thread must have its per-thread variables. False if the lock cannot be had. */
+HOT uint32_t ledger_token(void) {
+    return per_thread_offset | 1;
+}
+
+HOT bool ledger_try(ledger_lock *lock) {
+    return is_single_threaded() || __sync_bool_compare_and_swap(lock, 0, ledger_token());
+}
+
+/* False if the lock cannot be had. */
 HOT bool ledger_take(ledger_lock *lock) {
-    uint32_t none = 0, token = per_thread_offset | 1;
-    return is_single_threaded() ||
-           likely(__atomic_compare_exchange_n(lock, &none, token, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) ||
-           ledger_wait_for(lock, token);
+    return likely(ledger_try(lock)) || ledger_wait_for(lock, ledger_token());
 }
 
 HOT void ledger_give(ledger_lock *lock) {

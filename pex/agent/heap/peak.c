@@ -140,6 +140,7 @@ void peak_publish(struct account *account) {
     account->exact_left -= account->exact_left > 0;
     account->published += drift;
     account->drift = 0;
+    account->tolerance = account->exact_left ? 0 : LEAST_DRIFT + (account->published >> DRIFT_SHIFT);
     __atomic_add_fetch(&ledger_header()->total, drift, __ATOMIC_RELAXED);
     if (slot) {
         __atomic_add_fetch(&slot->bytes, drift, __ATOMIC_RELAXED);
@@ -156,7 +157,7 @@ static bool is_check_due(const struct account *account, int64_t total) {
 void peak_raise(struct account *account) {
     int64_t peak = peak_file->peak, total = peak_file->total + account->drift;
     /* Threads that grow side by side take turns in steps, not block by block. */
-    if (!own_slot || (peak != account->raised_peak_to && account->drift && total - peak <= peak_tolerance(account)))
+    if (!own_slot || (peak != account->raised_peak_to && total - peak <= account->tolerance))
         return;
     if (peak_file->slots_used > 1 && is_check_due(account, total)) {
         ledger_note_slow_work();

@@ -36,20 +36,25 @@ HOT void peak_keep(struct heap_site *site) {
     }
 }
 
-HOT int64_t peak_tolerance(const struct account *account) {
-    return LEAST_DRIFT + (account->published >> DRIFT_SHIFT);
+/* The account has met a new tick of the kernel. */
+static inline void peak_begin_tick(struct account *account) {
+    account->exact_left = EXACT_BOOKINGS_IN_TICK;
+    account->tolerance = 0;
 }
 
-/* Comes after the site has changed by these bytes. */
-HOT void peak_follow(struct account *account, int64_t bytes) {
-    int64_t drift = account->drift += bytes;
-    if (unlikely(account->exact_left || __builtin_llabs(drift) > peak_tolerance(account)))
+/* One of these two comes after the site has changed. */
+HOT void peak_fall(struct account *account, int64_t bytes) {
+    if (unlikely((account->drift -= bytes) < -account->tolerance))
         peak_publish(account);
-    if (bytes <= 0)
-        return;
+}
+
+HOT void peak_rise(struct account *account, int64_t bytes) {
+    if (unlikely((account->drift += bytes) > account->tolerance))
+        peak_publish(account);
     struct ledger_header *job = ledger_header();
-    if (job->total + account->drift > job->peak)
-        job->peak = job->total + account->drift;
-    if (peak_file->total + account->drift > peak_file->peak)
+    int64_t total = job->total + account->drift, peak = job->peak;
+    if (total > peak)
+        is_single_threaded() ? job->peak = total : __sync_val_compare_and_swap(&job->peak, peak, total);
+    if (unlikely(peak_file->total + account->drift > peak_file->peak))
         peak_raise(account);
 }
