@@ -6,7 +6,8 @@ from tests.runtimes.native.heap.stacks import PROGRAMS, WITHOUT_HOOKS
 
 slow = pytest.mark.slow
 PATHS = PROGRAMS / "paths.c"
-LEAKS = {
+ROUNDS = 3
+_IN_ONE_ROUND = {
     1: "once first wrapper",
     11: "once second wrapper",
     2: "again first wrapper",
@@ -21,6 +22,7 @@ LEAKS = {
     80: "raises handles wrapper",
     90: "runs wrapper",
 }
+LEAKS = {ROUNDS * size: path for size, path in _IN_ONE_ROUND.items()}
 
 
 @pytest.mark.parametrize(
@@ -37,24 +39,26 @@ LEAKS = {
 def test_each_frame_has_its_line(heap, built, build, keys):
     stacks = heap(built(PATHS, build), **keys)
     assert stacks.marked_leaks(PATHS) == LEAKS
-    assert stacks.leaks()[31][-1].endswith("strdup")
+    assert stacks.leaks()[ROUNDS * 31][-1].endswith("strdup")
 
 
 @slow
 def test_without_hooks_only_a_choice_of_tail_calls_has_no_line(heap, built):
     leaks = heap(built(PATHS, "gcc -O2"), **WITHOUT_HOOKS).marked_leaks(PATHS)
-    assert leaks == LEAKS | {20: "few ?", 200: "many ?"}
+    assert leaks == LEAKS | {ROUNDS * 20: "few ?", ROUNDS * 200: "many ?"}
 
 
 @slow
 def test_a_sanitized_program(heap, built):
     leaks = heap(built(PATHS, "gcc -O0 -fsanitize=address"), env={"ASAN_OPTIONS": "detect_leaks=0"}).marked_leaks(PATHS)
-    assert leaks == LEAKS
+    assert set(leaks.values()) == set(LEAKS.values())
+    assert all(leaks[size] == path for size, path in LEAKS.items() if "sorts" not in path)  # Its qsort compares more.
 
 
 @slow
 def test_a_stripped_program_keeps_its_paths_apart(heap, built):
     leaks = heap(built(PATHS, "gcc -O2 -s")).leaks()
     assert LEAKS.keys() <= leaks.keys()
+    leaks = {size: leaks[ROUNDS * size] for size in _IN_ONE_ROUND}
     assert leaks[1] == leaks[12] != leaks[71]
     assert leaks[1][-1] == leaks[71][-1] == leaks[200][-1]

@@ -16,6 +16,7 @@ enum { MOST_IMAGES = 2048 };
 
 uint16_t heap_image_cache[IMAGE_CACHE_SIZE];
 LARGE struct heap_image heap_images[MOST_IMAGES];
+uint32_t heap_images_generation;
 static size_t image_count = 1; /* The agent's lock guards it. */
 
 static struct heap_image generated;
@@ -119,6 +120,7 @@ const struct heap_image *heap_image_find(uintptr_t address) {
 
 void heap_images_forget(void) {
     agent_lock();
+    heap_images_generation++;
     while (image_count > 1)
         heap_images[--image_count].size = 0;
     for (size_t at = 0; generated.procedure && at < IMAGE_CACHE_SIZE; at++)

@@ -14,6 +14,8 @@ enum { IMAGE_CACHE_SIZE = 256, IMAGE_CACHE_SHIFT = 14 };
 /* Numbers of `heap_images`, by a hash of an address. The first image is empty. */
 SHARED uint16_t heap_image_cache[IMAGE_CACHE_SIZE];
 SHARED struct heap_image heap_images[];
+/* Changes when they are forgotten. */
+SHARED uint32_t heap_images_generation;
 
 const struct heap_image *heap_image_find(uintptr_t address);
 

@@ -1,8 +1,9 @@
 /* Finding the heap site of a native allocation.
  *
- * The stack is unwound, so frames with no hooks are on the path too. The hooks add two things. A running frame's
- * callers cannot change, so their site is kept for it, and a walk ends at the first frame that an earlier one has
- * passed. And they know the functions that have left the stack by a tail call. */
+ * The stack is unwound, so frames with no hooks are on the path too. The hooks know the functions that have left it by
+ * a tail call, and spare most of the work. A running frame's callers cannot change, so their site is kept for it, and a
+ * walk ends at the first frame that an earlier one has passed. And where a walk has found nothing between two hooked
+ * frames, that *link* is remembered, and needs no unwinding again. */
 #include "runtimes/native/agent/heap/sites.h"
 
 #include "abi/plan.h"
@@ -11,13 +12,20 @@
 #include "arch/gate.h"
 #include "runtimes/native/agent/heap/images.h"
 
-enum { DEEPEST_WALK = 256, KEPT_SITES = 256, MOST_STEPS = 4 * DEEPEST_WALK };
+enum { DEEPEST_WALK = 256, KEPT_SITES = 256, LINK_BITS = 9, MOST_STEPS = 4 * DEEPEST_WALK };
+/* A hooked frame that is further than this from the next may be on another stack, which may have been unmapped. */
+enum { LARGEST_FRAME = 4 * PAGE, DISTANCE_SHIFT = 48 };
 
 struct scratch {
+    uint64_t generation; /* Of the sites and the images that the next two refer to. */
+    struct link {
+        uintptr_t call; /* See `call_between`. */
+        uint32_t parent, site;
+    } links[1 << LINK_BITS];
     /* By a hooked frame's depth: the site of its callers. */
     struct kept {
         const void *returns_to;
-        uint32_t site, stamp;
+        uint32_t site, depth;
     } kept[KEPT_SITES];
     /* The frames that the present walk has passed, innermost first. */
     struct passed {
@@ -32,8 +40,9 @@ struct walk {
     struct scratch *scratch;
     struct passed *next;
     struct frame *base,
-        *hooked;          /* The hooks' innermost frame that has not been passed. It is `base` if none is left. */
-    struct frame *callee; /* For the next frame that is passed. */
+        *hooked;           /* The hooks' innermost frame that has not been passed. It is `base` if none is left. */
+    struct frame *callee;  /* For the next frame that is passed. */
+    struct frame *reached; /* The one whose kept site has ended the walk, or NULL. */
 };
 
 static void unmap_scratch(uintptr_t thread_offset) {
@@ -43,9 +52,19 @@ static void unmap_scratch(uintptr_t thread_offset) {
     *scratch = NULL;
 }
 
-static __attribute__((noinline)) struct scratch *map_scratch(void) {
+HOT uint64_t present_generation(void) {
+    return (uint64_t)heap_images_generation << 32 | heap_generation;
+}
+
+static struct scratch *fresh_scratch(void) {
+    struct scratch **own = per_thread(own_scratch), *scratch = *own;
+    if (scratch && scratch->generation == present_generation())
+        return scratch;
     per_thread_on_reuse(unmap_scratch);
-    return *per_thread(own_scratch) = ledger_pages(sizeof *own_scratch);
+    unmap_scratch(per_thread_offset);
+    if ((scratch = ledger_pages(sizeof *scratch)))
+        scratch->generation = present_generation();
+    return *own = scratch;
 }
 
 void native_heap_sites_unmap(void) {
@@ -53,12 +72,44 @@ void native_heap_sites_unmap(void) {
     heap_images_forget();
 }
 
-HOT struct kept *kept_for(const struct walk *walk, const struct frame *frame) {
-    return &walk->scratch->kept[(size_t)(frame - walk->base) % KEPT_SITES];
+HOT const void *return_address_of(const struct frame *frame) {
+    return *(void *const *)frame->mark;
 }
 
-HOT uint32_t stamp_of(const struct walk *walk, const struct frame *frame) {
-    return heap_generation * (uint32_t)HASH_FACTOR + (frame - walk->base);
+HOT void keep_site(struct scratch *scratch, struct frame *frame, const struct frame *base, uint32_t site) {
+    size_t depth = frame - base;
+    scratch->kept[depth % KEPT_SITES] = (struct kept){return_address_of(frame), site, depth};
+    frame->has_native_site = true;
+}
+
+/* 0 if there is none. */
+HOT uint32_t kept_site(const struct scratch *scratch, const struct frame *frame, const struct frame *base) {
+    size_t depth = frame - base;
+    const struct kept *kept = &scratch->kept[depth % KEPT_SITES];
+    return frame->has_native_site && kept->depth == depth && kept->returns_to == return_address_of(frame) ? kept->site
+                                                                                                          : 0;
+}
+
+/* What tells one call of a hooked frame from its others: the return address, and the frame's size. Any frame in between
+ * would add to that. A tail call has only its procedure. */
+HOT uintptr_t call_between(const struct frame *caller, const void *slot, const void *return_address) {
+    uintptr_t distance = (uintptr_t)caller->mark - (uintptr_t)slot;
+    return distance ? (uintptr_t)return_address ^ distance << DISTANCE_SHIFT : (uintptr_t)caller->procedure;
+}
+
+HOT struct link *link_for(struct scratch *scratch, uint32_t parent, uintptr_t call) {
+    return &scratch->links[((call * HASH_FACTOR >> (64 - LINK_BITS)) + parent) % COUNT_OF(scratch->links)];
+}
+
+/* 0 if the link is not known. */
+HOT uint32_t follow_link(struct scratch *scratch, uint32_t parent, uintptr_t call) {
+    const struct link *link = link_for(scratch, parent, call);
+    return likely(link->call == call && link->parent == parent) ? link->site : 0;
+}
+
+/* False for an import, and for an allocator's function. */
+HOT bool has_entry(const struct frame *frame) {
+    return frame->origin != FROM_IMPORT && frame->procedure->entry;
 }
 
 HOT bool has_room(const struct walk *walk) {
@@ -73,14 +124,14 @@ HOT void pass(struct walk *walk, uintptr_t address) {
 
 /* A frame with no return stub can end unseen, so it is taken for a tail caller only if its code has such a jump. */
 HOT void pass_tail_caller(struct walk *walk, const struct frame *frame) {
-    bool may_have_jumped = gate_is_stub(*(void *const *)frame->mark) || frame->exit == EXIT_MAY_JUMP;
-    if (frame->origin != FROM_IMPORT && frame->procedure->entry && may_have_jumped)
+    bool may_have_jumped = gate_is_stub(return_address_of(frame)) || frame->exit == EXIT_MAY_JUMP;
+    if (has_entry(frame) && may_have_jumped)
         pass(walk, frame->procedure->entry | HEAP_TAIL_CALL);
 }
 
 /* Whether the hooked function has jumped on to code with no hooks, in which the thread is at `address`. */
 HOT bool has_jumped_out(const struct frame *frame, uintptr_t address) {
-    if (frame->origin == FROM_IMPORT || !frame->procedure->entry)
+    if (!has_entry(frame))
         return false;
     const struct heap_image *image = heap_image_at(frame->procedure->entry);
     return address - image->start >= image->size;
@@ -97,9 +148,11 @@ HOT uint32_t pass_callees(struct walk *walk, const struct unwind_frame *caller, 
         return 0;
     if (has_jumped_out(callee, address))
         pass_tail_caller(walk, callee);
-    struct kept *kept = kept_for(walk, callee);
-    if (callee->has_native_site && kept->returns_to == *(void *const *)slot && kept->stamp == stamp_of(walk, callee))
-        return kept->site;
+    uint32_t site = kept_site(walk->scratch, callee, walk->base);
+    if (site) {
+        walk->reached = callee;
+        return site;
+    }
     walk->callee = callee;
     while (--walk->hooked != walk->base && walk->hooked->mark == slot)
         pass_tail_caller(walk, walk->hooked);
@@ -136,23 +189,62 @@ HOT uint32_t walk_up(struct walk *walk, struct unwind_frame frame) {
     return heap_site_child(heap_site_root(), FOLDED_PROCEDURE, 0);
 }
 
-uint32_t native_heap_site(const void *caller) {
-    (void)caller;
-    struct scratch *scratch = *per_thread_peek(own_scratch) ?: map_scratch();
+/* `last_call` is the call from the top frame to the allocator. */
+static __attribute__((noinline)) uint32_t unwind_to_site(const void *caller, uintptr_t last_call) {
+    struct scratch *scratch = fresh_scratch();
     if (unlikely(!scratch))
         return 0;
     const struct thread *thread = this_thread;
-    struct walk walk = {scratch, scratch->passed, thread->base, thread->counting ? thread->top : thread->base, NULL};
+    struct frame *top = thread->counting ? thread->top : thread->base;
+    struct walk walk = {scratch, scratch->passed, thread->base, top, NULL, NULL};
     uint32_t site = walk_up(&walk, unwind_here());
-    while (walk.next-- != scratch->passed) {
-        uintptr_t address = walk.next->address;
+    /* `site` is the one that is kept for `outer`, if that is not NULL. */
+    for (const struct frame *outer = walk.reached; walk.next-- != scratch->passed; outer = walk.next->callee) {
+        uintptr_t address = walk.next->address, call = 0;
         const struct heap_image *image = heap_image_at(address & ~HEAP_TAIL_CALL);
-        site = heap_site_child(site, heap_procedure(image->procedure), image->size ? address - image->bias : 0);
+        uint32_t parent = site;
+        site = heap_site_child(parent, heap_procedure(image->procedure), image->size ? address - image->bias : 0);
         struct frame *callee = walk.next->callee;
-        if (callee) {
-            callee->has_native_site = true;
-            *kept_for(&walk, callee) = (struct kept){*(void *const *)callee->mark, site, stamp_of(&walk, callee)};
-        }
+        if (callee)
+            keep_site(scratch, callee, walk.base, site);
+        if (callee && outer == callee - 1)
+            call = call_between(outer, callee->mark, return_address_of(callee));
+        else if (outer && outer == top && walk.next == scratch->passed &&
+                 (address & HEAP_TAIL_CALL || address + 1 == (uintptr_t)gate_true_address(caller)))
+            call = last_call;
+        if (call)
+            *link_for(scratch, parent, call) = (struct link){call, parent, site};
     }
     return site;
+}
+
+/* The site of the callers of the top frame, or 0 unless the links lead there. */
+HOT uint32_t follow_links(struct scratch *scratch, struct frame *top, const struct frame *base) {
+    struct frame *frame = top;
+    for (; !frame->has_native_site; frame--)
+        if (unlikely(frame - 1 == base || frame[-1].origin == FROM_MANAGED ||
+                     (uintptr_t)frame[-1].mark - (uintptr_t)frame->mark >= LARGEST_FRAME))
+            return 0;
+    uint32_t site = kept_site(scratch, frame, base);
+    while (frame != top && likely(site)) {
+        site = follow_link(scratch, site, call_between(frame, frame[1].mark, return_address_of(frame + 1)));
+        keep_site(scratch, ++frame, base, site);
+    }
+    return site;
+}
+
+uint32_t native_heap_site(const void *caller) {
+    struct scratch *scratch = *per_thread_peek(own_scratch);
+    const struct thread *thread = this_thread;
+    struct frame *top = thread->top;
+    const void *here = __builtin_dwarf_cfa();
+    if (unlikely(!scratch || scratch->generation != present_generation() || !thread->counting || top == thread->base ||
+                 top->origin == FROM_MANAGED || (uintptr_t)top->mark - (uintptr_t)here >= LARGEST_FRAME || !caller))
+        return unwind_to_site(caller, 0);
+    uint32_t site = follow_links(scratch, top, thread->base);
+    bool shares_return = return_address_of(top) == caller;
+    if (likely(site && shares_return && !has_entry(top)))
+        return site;
+    uintptr_t call = call_between(top, shares_return ? top->mark : here, caller);
+    return (site ? follow_link(scratch, site, call) : 0) ?: unwind_to_site(caller, call);
 }

@@ -1,4 +1,5 @@
-/* Ways to reach malloc. The size of each block that is left tells its path, and a comment marks each call. */
+/* Ways to reach malloc, three times each. The size of each block that is left tells its path, and a comment marks each
+ * call. */
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -54,7 +55,7 @@ static void *runs(void *unused) {
     return unused;
 }
 
-int main(void) {
+APART int round_of_calls(void) {
     char letters[] = "ba", *volatile text = "thirty characters and one more";
     pthread_t thread;
     twice(1);                              /* once */
@@ -71,4 +72,11 @@ int main(void) {
     raise(SIGUSR1); /* raises */
     pthread_create(&thread, NULL, runs, NULL);
     return pthread_join(thread, NULL);
+}
+
+int main(void) {
+    int status = 0;
+    for (int round = 0; round < 3 + zero; round++)
+        status |= round_of_calls();
+    return status;
 }
