@@ -104,7 +104,8 @@ struct pending_wait {
     int32_t holder_tid; /* Of its lock as it began, or 0. */
     uint32_t holder_cell;
     uint16_t lines[PENDING_LINES]; /* Where its innermost frames are, or 0. */
-    uint64_t was_found; /* It began before the agent came, so nothing will tell of its end. Its cell is not known. */
+    uint64_t
+        was_found; /* It began before the attach, and is over if its thread has another block. Its cell is not known. */
 };
 
 /* A lock that the thread took while others were waiting for it, and still holds. */

@@ -125,6 +125,10 @@ class Language:
         """Whether a wait for a lock below it is one for the result of work that was given to another thread."""
         return False
 
+    def polls_for_child(self, symbol: Symbol) -> bool:
+        """Whether its sleeps are a wait for a child."""
+        return False
+
     def hides_tasks(self, symbol: Symbol) -> bool:
         """Whether it belongs to a scheduler whose suspended tasks cannot be sampled."""
         return False

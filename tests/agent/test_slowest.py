@@ -106,3 +106,26 @@ def test_refusals(pex):
     assert "pex run SERVICE" in pex.refusal_in_process("report", "RUN", "--slowest", 1)
     assert "10 or less" in pex.refusal_in_process("report", "RUN", "--slowest", 11)
     assert "--flat does not apply" in pex.refusal_in_process("report", "RUN", "--slowest", 1, "--flat")
+
+
+ASYNC_VIEW = """
+import asyncio, time
+from asgiref.sync import async_to_sync
+async def view():
+    await asyncio.sleep(0.1)
+    time.sleep(0.1)
+def application(environ, start_response):
+    async_to_sync(view)()
+    return []
+application({"REQUEST_METHOD": "GET", "PATH_INFO": "/"}, print)
+"""
+
+
+def test_a_thread_that_waits_for_an_async_view_as_djangos_does(pex):
+    pex("run", "SERVICE", "--name", "RUN", "--", sys.executable, "-c", ASYNC_VIEW)
+    [rows] = requests(pex, 1)
+    request = rows["request"]
+    assert request["cum_wait_sleep_us"] == rows["view"]["cum_wait_sleep_us"] > 0
+    assert rows["view"]["cum_await_us"] >= 99_000
+    assert request["cum_wait_us"] <= request["latency_us"]
+    assert 190_000 <= request["cum_time_us"] <= 1.02 * request["latency_us"]

@@ -164,6 +164,7 @@ void calls_push_again(struct thread *thread, struct frame frame) {
 }
 
 void calls_unwind(struct thread *thread) {
+    thread->unlinked_task.depth = 0;
     while (thread->top != thread->base) {
         if (thread->top->watched)
             latency_suspend(thread, thread->top);

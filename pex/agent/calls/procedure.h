@@ -5,11 +5,12 @@
 #include "agent/core/selection.h"
 
 struct procedure {
-    uint32_t id;       /* The procedure's number in the site's table. 0 until it is published. */
-    uint32_t quick_id; /* The same, or 0 if it is special. See quick.h. */
-    bool is_special;   /* Its calls need more than the quick routes do. */
-    bool awaits;       /* A coroutine or an asynchronous generator. It is special. */
-    bool schedules;    /* A part of an event loop's library, which starts tasks on behalf of its callers. */
+    uint32_t id;          /* The procedure's number in the site's table. 0 until it is published. */
+    uint32_t quick_id;    /* The same, or 0 if it is special. See quick.h. */
+    bool is_special;      /* Its calls need more than the quick routes do. */
+    bool awaits;          /* A coroutine or an asynchronous generator. It is special. */
+    bool schedules;       /* A part of an event loop's library, which starts tasks on behalf of its callers. */
+    bool polls_for_child; /* Its sleeps are a wait for a child. */
     bool selected;
     bool opens;      /* The procedure may be the first counted procedure on a stack: there is no trigger, or it is the
                         trigger. */

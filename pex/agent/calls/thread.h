@@ -152,6 +152,10 @@ struct thread {
     long switches, sleeps, faults, blocks; /* The kernel's counters at the last reading. */
     uint64_t read_at;                      /* When that was, in a trace. */
     struct waits waits;
+    struct unlinked_task {
+        size_t depth; /* Of the first frame of the task that is running, if that `has_sql_caller`. Else 0. */
+        struct procedure *sql_caller;
+    } unlinked_task;
     const struct node *collecting_in; /* The node on top as a garbage collection began, and its CPU time then. */
     int64_t cpu_before_collection;
     size_t nodes;

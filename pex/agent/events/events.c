@@ -7,6 +7,7 @@
 #include "agent/core/text.h"
 #include "agent/events/calls.h"
 #include "agent/events/io/operation.h"
+#include "agent/events/locks/found_waits.h"
 #include "agent/events/own.h"
 #include "agent/process.h"
 #include "runtimes/agent.h"
@@ -53,6 +54,7 @@ bool trace_admits_thread(void) {
         return false;
     if (unlikely(!this_thread->claimed) && area_is_mapped())
         thread_claim(); /* Another thread may have found its stack for it. */
+    found_wait_end();
     return is_selected(this_thread);
 }
 
@@ -228,13 +230,13 @@ uint64_t trace_begin(const struct event *event) {
 }
 
 /* The block has the thread as its owner, and so is kept as long as that lives. */
-void trace_note_found(pid_t tid, const struct event *event, union lock_holder holder, const uint16_t *lines) {
+bool trace_note_found(pid_t tid, const struct event *event, union lock_holder holder, const uint16_t *lines) {
     struct writer writer = trace_new_writer(tid);
     char path[64], name[17] = "";
     append_text(append_number(append_text(path, "/proc/self/task/"), tid, 10), "/comm");
     name[clamp((int64_t)kernel_read_file(path, name, sizeof name) - 1, 0, sizeof name - 1)] = 0;
     if (needs_name && !lines && !selects_thread(name))
-        return;
+        return false;
     writer.name = name;
     writer.area = area_is_mapped() ? area_number : 0;
     uint64_t now = ticks();
@@ -248,6 +250,7 @@ void trace_note_found(pid_t tid, const struct event *event, union lock_holder ho
         __atomic_store_n(&pending->kind, event->kind, __ATOMIC_RELEASE);
     }
     window_replace(&writer.window, (struct pool_window){0});
+    return true;
 }
 
 void trace_note_hold(const void *address, uint64_t since) {

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "agent/core/journal.h"
+#include "agent/events/locks/found_waits.h"
 #include "agent/events/locks/records.h"
 #include "agent/events/own.h"
 #include "agent/events/process/lifecycle.h"
@@ -85,10 +86,12 @@ void trace_unmap(void) {
     ledger_unmap();
     loads_unmap();
     lock_records_unmap();
+    found_waits_unmap();
 }
 
 void trace_forked(void) {
     visits++;
+    found_waits_forget();
     trace_follow_area();
 }
 

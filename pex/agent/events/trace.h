@@ -62,8 +62,9 @@ void trace_interruption(const struct event *event);
 uint64_t trace_begin(const struct event *event);
 /* As `trace_begin`, for a wait for a lock. */
 uint64_t trace_begin_wait(const struct event *event, union lock_holder holder);
-/* Keeps a wait that another thread is in already as its unfinished operation. `lines` may be NULL. */
-void trace_note_found(pid_t tid, const struct event *event, union lock_holder holder, const uint16_t *lines);
+/* Keeps a wait that another thread is in already as its unfinished operation. `lines` may be NULL. False if the
+ * thread is not selected. */
+bool trace_note_found(pid_t tid, const struct event *event, union lock_holder holder, const uint16_t *lines);
 /* Keeps that the thread has held the lock since then, until this is called with 0. */
 void trace_note_hold(const void *address, uint64_t since);
 /* Records the operation, with the time that it took. Its kind must be the one that began. */

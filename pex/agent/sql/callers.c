@@ -78,6 +78,10 @@ struct procedure *sql_caller(const struct thread *thread) {
         if (frame->procedure == &link_procedure ||
             (frame->origin != FROM_IMPORT && consider(&search, frame->procedure)))
             break;
+        if (frame == thread->base + thread->unlinked_task.depth) {
+            consider(&search, thread->unlinked_task.sql_caller);
+            break;
+        }
     }
     return search.caller;
 }

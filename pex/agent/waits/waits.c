@@ -8,6 +8,7 @@
 #include "agent/calls/stats.h"
 #include "agent/calls/time/clock.h"
 #include "agent/core/text.h"
+#include "agent/events/locks/found_waits.h"
 #include "agent/waits/descriptors.h"
 #include "agent/waits/run_queue.h"
 
@@ -101,12 +102,21 @@ static void begin_stretch(struct thread *thread, struct wait_record *record, con
         thread->due = 0; /* No other way through an event ends the call. */
 }
 
+/* The sleep may have a frame of its own. */
+static bool polls_for_child(const struct thread *thread) {
+    const struct frame *top = thread->top;
+    top -= top != thread->base && top->procedure->kind == BUILTIN_PROCEDURE;
+    return top != thread->base && top->procedure->polls_for_child;
+}
+
 static void note_call(struct thread *thread, struct wait_record *record, enum wait_rule rule, const long *arguments) {
     struct waits *waits = &thread->waits;
     struct blocking_call call;
     uint64_t now = ticks();
     if (!arguments_examine(rule, arguments, &call))
         return;
+    if (call.cause == CAUSE_SLEEP && polls_for_child(thread))
+        call.cause = CAUSE_CHILD;
     int64_t length = now - (waits->began ?: thread->record->last);
     bool goes_on = waits->began && waits->cause == call.cause && !waits->timeout_ns && !call.timeout_ns;
     bool asks = length > (waits->began && !goes_on ? short_gap : reading_interval);
@@ -130,6 +140,8 @@ void waits_note_call(enum wait_rule rule, const long *arguments) {
     if (!session_is_open())
         return;
     rule = wait_rule_of(rule, &arguments);
+    if (!thread->busy && !thread->hook_slot)
+        found_wait_end();
     if (thread->counting && !thread->busy && !thread->hook_slot && rule < BY_CLOSE_RANGE) {
         struct hold hold = thread_hold(thread);
         /* No runtime's lock is held here: whoever ends the session has to wait for it. */

@@ -13,6 +13,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, sum_by
 from pex.model.forest import nearest
 from pex.model.metrics import AWAIT, CPU, ELAPSED, WAIT, WAIT_CAUSES
+from pex.model.slowest import root_of
 from pex.model.stacks import StackTable
 from pex.runtimes.language import Origin
 from pex.runtimes.languages import language_of
@@ -25,19 +26,37 @@ def counted_once(collection: Collection, tree: StackTable) -> StackTable:
     """Without the waits of a request's threads for each other. The wait of its own event loop becomes await time."""
     if not all(each.name in tree.metrics for each in WAIT_CAUSES.values()) or not tree["calls"].any():
         return tree  # Samples count no calls, and so cannot tell a pool's thread.
-    symbols, metrics = collection.symbols, dict(tree.metrics)
-    is_request, starts = request_symbols(symbols)[tree.location], task_starts(tree)
-    frame = nearest(tree.parent, is_request)
-    name = np.append(tree.location, NONE)[frame]
+    frame = nearest(tree.parent, request_symbols(collection.symbols)[tree.location])
     is_pooled = np.append(tree["calls"] == 0, False)[frame]  # A worker's frame of the request has no calls.
+    return _once(collection, tree, np.append(tree.location, NONE)[frame], is_pooled, task_starts(tree))
+
+
+def slowest_counted_once(collection: Collection) -> StackTable:
+    """The same for the slowest requests, where a worker's frames start a task just below the request. Each row keeps
+    its time, so a wait for a worker becomes await time."""
+    table = collection.slowest
+    if not len(table):
+        return table
+    root = root_of(table)
+    starts_work = task_starts(table) & (table.parent == root)
+    is_pooled = nearest(table.parent, starts_work) != NONE
+    once = _once(collection, table, root, is_pooled, task_starts(table) & ~starts_work)
+    awaited = table[AWAIT.name] + table[ELAPSED.name] - once[ELAPSED.name]
+    return replace(once, metrics=once.metrics | {AWAIT.name: awaited})
+
+
+def _once(collection: Collection, tree: StackTable, name: Column, is_pooled: Mask, starts: Mask) -> StackTable:
+    """`name` numbers the request of each row, or is NONE."""
+    symbols, metrics = collection.symbols, dict(tree.metrics)
+    is_request = request_symbols(symbols)[tree.location]
 
     def below(wanted: Mask) -> Mask:
         """The rows of requests that are below a wanted symbol, in the same task."""
         rows = wanted[tree.location]
-        return np.asarray(np.append(rows, False)[nearest(tree.parent, rows | is_request | starts)] & (frame != NONE))
+        return np.asarray(np.append(rows, False)[nearest(tree.parent, rows | is_request | starts)] & (name != NONE))
 
     def of_name(values: Column) -> Column:
-        return np.take(sum_by(name, values, len(symbols) + 1), name)
+        return np.take(sum_by(name, values, max(len(symbols), len(tree)) + 1), name)
 
     def remove(cause: str, amount: Column) -> None:
         for metric in (WAIT_CAUSES[cause], WAIT, ELAPSED):

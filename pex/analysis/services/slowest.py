@@ -11,6 +11,7 @@ from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Field, Fields, Row, Rows
 from pex.analysis.naming.own_code import application_symbols, symbols_where
 from pex.analysis.query.query import Query
+from pex.analysis.services.overlap import slowest_counted_once
 from pex.analysis.stacks.latency import latency_fields
 from pex.analysis.stacks.requests import chosen_symbols, has_requests
 from pex.analysis.tasks.frames import task_starts
@@ -37,6 +38,7 @@ _NOTE = (
 
 def slowest_report(collection: Collection, query: Query) -> Report:
     """A program gets one forest. A person gets a table for each request, and one of its statements."""
+    collection = replace(collection, slowest=slowest_counted_once(collection))
     if query.folds:
         collection = replace(collection, slowest=_without_frameworks(collection))
     table, query = collection.slowest, replace(query, view=None)

@@ -26,8 +26,7 @@ _LONG_LIVED, _CROWDING = 0.25, 0.5
 are more than the second share of all thread time."""
 _WAITS_FOR_CLIENTS = re.compile("accept|select|poll|listen|serve|loop|run", re.IGNORECASE)
 """A wait for the network in a procedure of any other name is taken to be one for an answer."""
-_POOL = 3
-_MUTEX = re.compile("mutex|rwlock|lll_lock", re.IGNORECASE)
+_TAKES_LOCK = re.compile("mutex|rwlock|lll_lock|acquire|__enter__", re.IGNORECASE)
 _CAUSES = tuple(WAIT_CAUSES)
 _READY = ("runqueue", "gil")
 """A thread that waits for one of these has work to do."""
@@ -119,21 +118,30 @@ def _idle_rows(collection: Collection, table: _Table) -> Mask:
     rows = np.flatnonzero(
         is_real & np.isin(stacks.thread, quiet) & (wait >= _IN_ONE_PLACE * thread_wait[stacks.thread])
     )
-    idle, alike = np.zeros(len(stacks), bool), np.bincount(table.symbol[rows])
+    idle = np.zeros(len(stacks), bool)
     for row, cause in zip(rows.tolist(), _main_causes(table, rows), strict=True):
-        idle[row] = _may_idle(symbols[table.symbol[row]], cause, is_pool=alike[table.symbol[row]] >= _POOL)
+        idle[row] = (
+            _waits_for_news(symbols, table, row) if cause == "lock" else _may_idle(symbols[table.symbol[row]], cause)
+        )
     others = np.delete(thread_cpu + thread_wait, stacks.thread[idle])
     idle &= others.max(initial=0) >= _LONG_LIVED * wait[idle].max(initial=0)
     in_request = nearest(stacks.parent, request_symbols(symbols)[table.symbol]) != NONE
     return np.asarray((idle | for_work) & ~in_request)
 
 
-def _may_idle(symbol: Symbol, cause: str, *, is_pool: bool) -> bool:
-    """A thread that has long waited for a mutex may be in a deadlock. A wait in the program's own function may be for
-    a mutex or for a built-in queue, and is taken for the queue if a pool of threads waits there."""
-    if cause == "lock":
-        is_own = language_of(symbol.kind).origin(symbol) == Origin.PROGRAM
-        return (is_pool or not is_own) and not _MUTEX.search(symbol.procedure)
+def _waits_for_news(symbols: list[Symbol], table: _Table, row: int) -> bool:
+    """Whether a wait with the cause `lock` is one on a library's condition or queue. Any other may be a deadlock,
+    however many threads are in it."""
+    libraries: list[Symbol] = []
+    while row != NONE and language_of((symbol := symbols[table.symbol[row]]).kind).origin(symbol) != Origin.PROGRAM:
+        libraries.append(symbol)
+        row = int(table.stacks.parent[row])
+    if row != NONE and symbol.kind is not SymbolKind.NATIVE:  # The C library does the waiting for any kind of lock.
+        libraries = [each for each in libraries if each.kind is not SymbolKind.NATIVE]
+    return bool(libraries) and not any(_TAKES_LOCK.search(each.procedure) for each in libraries)
+
+
+def _may_idle(symbol: Symbol, cause: str) -> bool:
     return cause == "sleep" or (cause == "network" and bool(_WAITS_FOR_CLIENTS.search(symbol.procedure)))
 
 

@@ -18,9 +18,11 @@ from pex.model.forest import nearest
 from pex.model.metrics import SAMPLES
 from pex.model.samples.profile import AWAITING, FIRST_CAUSE, RUNNING, Profile, TimedSamples, figures_by_state
 from pex.model.stacks import StackTable
+from pex.model.symbol import Symbol
 from pex.process.agent import AGENT
 from pex.recorder.store import Store
 from pex.recorder.validation import read_sound_store
+from pex.runtimes.languages import language_of
 from pex.runtimes.table import BY_SYMBOL_KIND
 from pex.session.since import Since
 from pex.symbols.source.files import readable_for
@@ -50,7 +52,7 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
     collection.profile = profile
     locations = Locations(collection, profile, store)
     thread_numbers = add_threads(builder, store, definition)
-    _add_stacks(profile, store, locations, thread_numbers)
+    _add_stacks(collection.symbols, profile, store, locations, thread_numbers)
     if is_trace:
         profile.node_rows = np.where(profile.stacks[SAMPLES.name] > 0, np.arange(len(store.nodes)), NONE)
     label_tasks(profile, store.nodes["code_id"] == TASK_CODE)
@@ -88,7 +90,9 @@ def _add_profile(builder: CollectionBuilder, store: Store, since: Since) -> Colu
     return rows
 
 
-def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_numbers: Column) -> None:
+def _add_stacks(
+    symbols: list[Symbol], profile: Profile, store: Store, locations: Locations, thread_numbers: Column
+) -> None:
     """There is a row for each node. One that only tells a state gives its samples to its parent, and is left empty."""
     nodes, timed = store.nodes, store.timed_samples[np.argsort(store.timed_samples["time_ns"], kind="stable")]
     code, detail = nodes["code_id"].astype(np.int64), nodes["detail"]["position"].astype(np.int64)
@@ -102,6 +106,10 @@ def _add_stacks(profile: Profile, store: Store, locations: Locations, thread_num
     profile.locations = list(numbers)
     numbers = {each: number for number, each in enumerate(numbers)}
     location = np.array([numbers[each] for each in found], np.int64)[location]
+
+    of_location = [symbols[each.symbol] for each in profile.locations]
+    polls = np.array([language_of(each.kind).polls_for_child(each) for each in of_location], bool)[location]
+    waiting[polls & (waiting == FIRST_CAUSE + Cause.CAUSE_SLEEP)] = FIRST_CAUSE + Cause.CAUSE_CHILD
 
     time_ns, node, count, is_wait = (timed[name].astype(np.int64) for name in ("time_ns", "node", "count", "is_wait"))
     samples = TimedSamples(time_ns, row[node], count, is_wait * waiting[node]).where(count > 0)

@@ -98,6 +98,9 @@ class PythonLanguage(Language):
     def waits_for_worker(self, symbol: Symbol) -> bool:
         return symbol.module in ("concurrent.futures._base", "asgiref.current_thread_executor")
 
+    def polls_for_child(self, symbol: Symbol) -> bool:
+        return (symbol.module, symbol.procedure) == ("subprocess", "Popen._wait")
+
     def hides_tasks(self, symbol: Symbol) -> bool:
         return symbol.module in ("gevent.hub", "eventlet.hubs.hub", "trio._core._run") and symbol.procedure.endswith(
             "run"

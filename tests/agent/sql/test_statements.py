@@ -135,6 +135,7 @@ def test_psycopg(collect, postgresql, implementation):
         ("COMMIT", "look_up"): 1,
         ("SELECT upper(?), ? IN (?)", "with_psycopg2"): 3,
         ("SELECT pg_sleep(?)", "naps"): 6,
+        ("SELECT ? AS alone", "together"): 1,
     }
     naps = row_of(outcome, "SELECT pg_sleep(?)")
     assert (naps["unfinished"], naps["elapsed_us"] >= 180_000, naps["max_us"] <= naps["elapsed_us"] - 150_000) == (

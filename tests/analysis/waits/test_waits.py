@@ -78,10 +78,20 @@ def test_a_collection_without_causes_has_null_columns():
             build_report(made, query)
 
 
+def in_library(name):
+    return replace(symbol(name), file="/usr/lib/python3.11/threading.py")
+
+
+CONDITION = in_library("threading:Condition.wait")
+
+
 def with_idlers():
     paths = {0: [waits("work", cpu=700, disk=300)], 1: [waits("beat", sleep=1000)], 2: [waits("fetch", network=1000)]}
-    paths |= {3: [waits("accept", network=1000)], 4: [waits("take", waits("stall", sleep=60), lock=940)]}
-    paths |= {number: [waits("take", lock=1000)] for number in range(5, 12)}
+    paths |= {
+        3: [waits("accept", network=1000)],
+        4: [waits("take", waits("stall", sleep=60), waits(CONDITION, lock=940))],
+    }
+    paths |= {number: [waits("take", waits(CONDITION, lock=1000))] for number in range(5, 12)}
     return collection(paths=paths, threads=threads("Main", "beat", "client", "door", *(f"pool-{n}" for n in range(8))))
 
 
@@ -99,10 +109,20 @@ def test_other_reports_keep_idle_threads(asked):
     assert report.rows.fields["inline_wait_lock_us"].total == 7940 * MS
 
 
-@pytest.mark.parametrize("where", ["transfer", native("pthread_mutex_lock")])
-def test_deadlocked_threads_are_not_idle(where):
-    paths = {0: [waits("work", cpu=700)], 1: [waits(where, lock=1000)], 2: [waits(where, lock=1000)]}
-    assert build_report(collection(paths=paths, threads=threads("Main", "a", "b")), Query(screen=20)).idling is None
+@pytest.mark.parametrize("count", [2, 3, 8])
+@pytest.mark.parametrize(
+    "where",
+    [
+        waits("transfer", lock=1000),
+        waits(native("pthread_mutex_lock"), lock=1000),
+        waits("log", waits(in_library("logging:Handler.acquire"), lock=1000)),
+        waits("enter", waits(in_library("threading:Semaphore.acquire"), waits(CONDITION, lock=1000))),
+    ],
+)
+def test_deadlocked_threads_are_not_idle(where, count):
+    paths = {0: [waits("work", cpu=700)]} | {number + 1: [where] for number in range(count)}
+    made = collection(paths=paths, threads=threads("Main", *(f"pool-{number}" for number in range(count))))
+    assert build_report(made, Query(screen=20)).idling is None
 
 
 def test_a_wait_in_a_library_goes_to_the_programs_function():

@@ -170,3 +170,11 @@ def test_garbage_collection_is_charged_to_the_path_that_set_it_off(pex, python):
 
 def test_garbage_collection_in_a_flat_collection(pex):
     check_collections(pex.collect(sys.executable, PROGRAMS / "collects_garbage.py", definition="MYSTATS"))
+
+
+@pytest.mark.every_python
+@pytest.mark.parametrize("builtins", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_wait_for_a_child_with_a_time_limit(pex, python, builtins):
+    program = "import subprocess\ndef convert(): subprocess.run(['sleep', '0.2'], timeout=60)\nconvert()"
+    row = pex.collect(python, "-c", program, definition=pex.define(dtaorg="*HIER", builtins=builtins))["convert"]
+    assert (row["cum_wait_sleep_us"], row["cum_wait_child_us"] > 0) == (0, True)

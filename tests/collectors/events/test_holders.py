@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -157,13 +158,33 @@ def test_a_job_that_has_replaced_the_types_of_locks_as_gevent_does(pex, python):
     assert ("pay", "hold") in map(parties, locks(pex, "green.pex").values())
 
 
-def test_a_wait_that_was_found_is_dropped_once_it_has_ended(pex, python):
-    with stuck(pex, python, SCRIPT, "deadlock") as job:
+def test_a_wait_from_before_the_attach_that_ends(pex, python):
+    row = ended_wait(pex, python, SCRIPT, "deadlock")
+    assert parties(row) == ("pay", "deadlock")
+    assert {row["thread"] for row in waiters(pex, "hung.pex")} == {"one_way", "other_way", "idle"}
+
+
+def test_a_native_wait_from_before_the_attach_that_ends(pex, built):
+    assert parties(ended_wait(pex, built(PROGRAMS / "pays_late.c", "gcc -O0", "-pthread"))) == ("pay", "main")
+
+
+def ended_wait(pex, *command):
+    """The row of `ledger`, for which a thread waits until the job gets a line."""
+    with stuck(pex, *command) as job:
+        before = time.monotonic()
         pex("start", "HUNG", "LOCKTRACE", "--pid", job.pid)
+        attached = time.monotonic()
+        time.sleep(0.1)
+        released = time.monotonic()
         job.stdin.write(b"\n")
         assert job.stdout.readline() == b"paid\n"
+        paid = time.monotonic()
         pex("stop", "HUNG", "--output", "hung.pex")
-    assert {row["thread"] for row in waiters(pex, "hung.pex")} == {"one_way", "other_way", "idle"}
+    [row] = [row for name, row in locks(pex, "hung.pex").items() if name.startswith("ledger")]
+    assert (row["count"], row["unfinished"]) == (1, 0)
+    for figure in ("duration_us", "held_us"):
+        assert 0.99 * (released - attached) < row[figure] / 1e6 < paid - before
+    return row
 
 
 @pytest.mark.parametrize("how", ["attached", pytest.param("killed", marks=pytest.mark.slow)])

@@ -224,3 +224,13 @@ def test_a_running_greenlet_has_its_own_stack(pex):
         for path in paths(samples, "samples")
         if "burn" in path and len({"heavy", "light", "<module>"} & {*path}) != 1
     ]
+
+
+@pytest.mark.every_python
+def test_a_wait_for_a_child_with_a_time_limit(pex, python):
+    program = "import subprocess; subprocess.run(['sleep', '0.3'], timeout=60)"
+    rows = pex.collect(python, "-c", program, definition=pex.define(type="*PROFILE", prftype="*JOB")).rows(
+        "--type", "waits"
+    )
+    causes = {row["cause"] for row in rows if row["program"] != "sleep" and row["kind"] == "python"}
+    assert ("child" in causes, "sleep" in causes) == (True, False)

@@ -124,6 +124,8 @@ static __attribute__((noinline)) bool enter_step(struct thread *thread, const st
     thread->context = task->context;
     task->context = outer;
     thread->top->cost_kind = COST_OF_AWAIT;
+    if (unlikely(task->has_sql_caller))
+        thread->unlinked_task = (struct unlinked_task){thread->top - thread->base, task->frames->frame.procedure};
     if (!step->is_call)
         latency_resume(thread, thread->top, task->timing);
     else if (is_armed || gaps_are_all_timed || task->above || (links && thread->context))
@@ -145,6 +147,8 @@ HOT const struct frame *end_step(struct thread *thread, const void *key, struct 
         kept--;
     clock_end_gap(thread, kept->node);
     if (likely(task) && likely(!thread->top->adopted)) {
+        if (unlikely(task->has_sql_caller))
+            thread->unlinked_task.depth = 0;
         uint64_t outer = task->context;
         if (outer != thread->context)
             latency_leave_request(thread, has_returned);

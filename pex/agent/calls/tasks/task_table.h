@@ -19,6 +19,7 @@ struct task {
     uint32_t under;                     /* The path that it runs below. Before its first step, that of its starter. */
     bool is_new;                        /* It has been started as a task, and has not yet run. */
     bool is_suspended;
+    bool has_sql_caller; /* No path leads to its starter, so its first saved frame has the procedure of that. */
     uint64_t suspended_at;
     const void *identity; /* Tells it from most later ones at its address. */
     uint64_t context;     /* Its `thread->context`. While a coroutine runs, that of the code below it. */

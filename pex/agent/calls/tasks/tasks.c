@@ -2,6 +2,8 @@
 #include "agent/calls/tasks/tasks.h"
 
 #include "agent/core/lock.h"
+#include "agent/sql/callers.h"
+#include "agent/sql/visit.h"
 
 struct procedure link_procedure = {
     .id = TASK_PROCEDURE, .selected = true, .opens = true, .published = true, .resumable = true};
@@ -51,6 +53,9 @@ void tasks_note_start(struct thread *thread, const void *key, const void *identi
     task->context = thread->context;
     task->record = thread->record;
     task->under = thread->top == thread->base ? 0 : find_starter(thread);
+    struct procedure *caller = sql_is_wanted() && !tasks_can_link(thread) ? sql_caller(thread) : NULL;
+    if ((task->has_sql_caller = caller && task_reserve_frames(task, 1)))
+        task->frames->frame.procedure = caller;
 }
 
 bool tasks_push_link(struct thread *thread, uint32_t path, const void *mark) {

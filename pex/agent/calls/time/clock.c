@@ -12,6 +12,7 @@
 #include "agent/calls/time/overhead.h"
 #include "agent/core/lock.h"
 #include "agent/events/calls.h"
+#include "agent/events/locks/found_waits.h"
 #include "agent/waits/run_queue.h"
 #include "agent/waits/waits.h"
 
@@ -107,6 +108,7 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     struct rusage usage = {0};
     int64_t waited = 0, lost = 0;
     long sleeps = thread->sleeps;
+    found_wait_end();
     if (read_counters(thread, &figures, &usage) || (int64_t)(record->last - record->mark_ticks) > cpu_clock_interval)
         waited = mark_cpu_clock(thread);
     keep_pace(thread, clamp(waited, 0, gap));

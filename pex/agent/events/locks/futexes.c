@@ -78,7 +78,7 @@ static void survey_thread(pid_t tid) {
     bool is_mutex = (wait.operation & FUTEX_CMD_MASK) == FUTEX_WAIT && wait.value == CONTENDED && owner > 0 &&
                     KERNEL(tgkill, session.pid, owner, 0) == 0;
     if (is_mutex)
-        waiting_found(tid, &(struct lock_wait){EVENT_LOCK, "mutex", mutex, .holder = owner}, NULL);
+        waiting_found(tid, &(struct lock_wait){EVENT_LOCK, "mutex", mutex, mutex, .holder = owner}, NULL);
     else
         waiting_found(tid, &(struct lock_wait){EVENT_WAIT, FUTEX, .address = mutex}, NULL);
 }

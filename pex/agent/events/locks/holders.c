@@ -8,8 +8,6 @@
  * meanwhile. Such holds are added up, and the one that completes this much time stands for them all. */
 enum { LEAST_HOLD_NS = 100000 };
 
-bool has_found_waiters;
-
 void holder_announce(struct lock_record *record, const void *address) {
     record->since = ticks();
     record->is_announced = true;

@@ -4,14 +4,12 @@
  * release that has kept a thread waiting is a HOLD event. */
 #pragma once
 
+#include "agent/events/locks/found_waits.h"
 #include "agent/events/locks/records.h"
 
 HOT bool holders_are_followed(void) {
     return trace_kinds & BIT(EVENT_HOLD) && !trace_muted;
 }
-
-/* Set if some thread was found waiting as the agent joined the job. */
-SHARED bool has_found_waiters;
 
 void holder_announce(struct lock_record *record, const void *address);
 
@@ -19,9 +17,9 @@ void holder_announce(struct lock_record *record, const void *address);
 HOT void holder_takes(const void *address) {
     if (!holders_are_followed())
         return;
-    const struct thread *thread = this_thread;
-    if (unlikely(!thread->claimed || (has_found_waiters && !own_if_ready())) && trace_admits_thread())
-        trace_note_threads(); /* A block of its own shows that the thread is no longer where it was found. */
+    found_wait_end();
+    if (unlikely(!this_thread->claimed) && trace_admits_thread())
+        trace_note_threads();
     struct lock_record *record = lock_record_of(address);
     record->holder = (union lock_holder){.tid = this_thread->tid, .cell = trace_cell(this_thread)};
     if (unlikely(record->waiters))
@@ -32,6 +30,7 @@ uint64_t holder_settle(struct lock_record *record, const void *address);
 
 /* Comes just before the calling thread releases the lock. Returns what to give to `holder_released`. */
 HOT uint64_t holder_releases(const void *address) {
+    found_wait_end();
     struct lock_record *record = holders_are_followed() ? lock_record_find(address) : NULL;
     if (!record)
         return 0;

@@ -48,9 +48,8 @@ void waiting_found(pid_t tid, const struct lock_wait *wait, const uint16_t *line
     char text[LOCK_TEXT_SIZE];
     struct event event = event_of(wait, text);
     union lock_holder holder = wait->held_at ? lock_record_of(wait->held_at)->holder : (union lock_holder){0};
-    has_found_waiters = true;
-    if (trace_kinds & BIT(event.kind))
-        trace_note_found(tid, &event, holder_of(wait, holder), lines);
+    if (trace_kinds & BIT(event.kind) && trace_note_found(tid, &event, holder_of(wait, holder), lines))
+        found_wait_add(tid, &event, wait->held_at);
 }
 
 void waiting_end(struct waiting *waiting, int error) {

@@ -78,6 +78,8 @@ struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObje
     if (procedure != &other_procedure) {
         procedure->awaits = flags & AWAITING_FLAGS;
         procedure->is_special |= procedure->awaits;
+        procedure->polls_for_child =
+            !strcmp(procedure->text, "subprocess") && !strcmp(procedure_name(procedure), "Popen._wait");
         procedure->schedules = schedulers_meet(procedure->text);
     }
     agent_lock(); /* With no GIL, two threads can be here for the same code. */

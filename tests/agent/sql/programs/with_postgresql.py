@@ -27,6 +27,8 @@ async def naps():
 
 async def together():
     await asyncio.gather(naps(), naps(), naps())
+    async with await psycopg.AsyncConnection.connect(sys.argv[1], autocommit=True) as connection:
+        await asyncio.gather(connection.execute("SELECT 1 AS alone"))
 
 
 look_up(psycopg.connect(sys.argv[1]))
