@@ -11,6 +11,7 @@
 #include "agent/core/journal.h"
 #include "agent/events/io/operation.h"
 #include "agent/events/locks/futexes.h"
+#include "agent/heap/ledger.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/io.h"
 #include "agent/interposers/namespaces.h"
@@ -86,6 +87,7 @@ static __attribute__((noinline)) void leave(const char *why) {
     journal_lost_calls(why);
     clock_note_end();
     session_close();
+    ledger_stop();
     struct hold hold = thread_hold(this_thread);
     runtimes_unhook_lock_free();
     stats_end();

@@ -34,7 +34,7 @@ def read_heap(builder: CollectionBuilder, since: Since) -> None:
     reader = LedgerReader(builder)
     reader.add_ledgers()
     builder.damaged += reader.damaged
-    totals, peak_tick = reader.total(), reader.highest_peak.peak_ticks
+    totals, peak_tick = reader.total()
     if not builder.session.definition.heap_sample_bytes and totals.change.sum() > totals.stacks["peak_bytes"].sum():
         totals, peak_tick = totals.with_peak_at(LARGEST_TICK), builder.now  # A running job grew as it was read.
 

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from pex.abi.heap import GROWTH_POINTS, LEDGER_SUFFIX, PeakFile
+from pex.abi.heap import GROWTH_POINTS, LEDGER_SUFFIX
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.heap.decode import decode
 from pex.collectors.heap.ledger import DamagedLedger, Ledger, copy_ledger, copy_peak
@@ -75,20 +75,26 @@ class LedgerReader:
     def by_site(self) -> dict[int, Totals]:
         return {uid: self._added_up(parts) for uid, parts in self._parts.items()}
 
-    @property
-    def highest_peak(self) -> PeakFile:
-        return max(self._peaks.values(), key=lambda peak: peak.peak, default=PeakFile())
+    def total(self) -> tuple[Totals, int]:
+        """With the tick of the peak. Each site has a peak of its own, and its growth says what it held at other times.
 
-    def total(self) -> Totals:
-        """Each site has a peak of its own. The highest says when the session's was."""
-        highest = self.highest_peak
-        return self._added_up(
-            [
-                part if self._peaks[uid] is highest else part.with_peak_at(highest.peak_ticks)
-                for uid, parts in self._parts.items()
-                for part in parts
-            ]
-        )
+        So the session's peak is the highest sum at any site's peak or at a point of growth.
+        """
+        parts = [(uid, part) for uid, of_site in self._parts.items() for part in of_site if len(part.stacks)]
+        moments: list[tuple[int | None, int]] = [(uid, self._peaks[uid].peak_ticks) for uid in dict(parts)]
+        if len(moments) > 1:
+            ticks = {-(-tick // self._spacing) * self._spacing for _, part in parts for tick in set(part.tick.tolist())}
+            moments += [(None, tick) for tick in sorted(ticks)]
+
+        def at(moment: tuple[int | None, int]) -> list[Totals]:
+            return [part if uid == moment[0] else part.with_peak_at(moment[1]) for uid, part in parts]
+
+        def held(moment: tuple[int | None, int]) -> int:
+            return sum(int(part.stacks.metrics["peak_bytes"].sum()) for part in at(moment))
+
+        peak = max(moments, key=held, default=(None, 0))
+        empty = [part for of_site in self._parts.values() for part in of_site if not len(part.stacks)]
+        return self._added_up(at(peak) + empty), peak[1]
 
     def _added_up(self, parts: list[Totals]) -> Totals:
         return add_up(parts, self._spacing, self._running if self._definition.merge_jobs else None)
