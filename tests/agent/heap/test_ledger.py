@@ -1,9 +1,12 @@
 """The heap's totals: they are exact, however the job runs or ends, and whatever else was lost."""
 
 import json
+import shutil
 import subprocess
 import sys
+import time
 from collections import Counter, defaultdict
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -93,6 +96,11 @@ def test_workers_that_become_another_user_share_their_parents_peak(pex, program)
     assert figures(sums["child"]) == [3, 70 * MB, 0, 30 * MB, 70 * MB]
 
 
+def test_the_peak_of_two_users_programs_is_their_highest_sum(pex, program, public):
+    sums = collect(pex, shutil.copy(program("pool"), public), "users")
+    assert (sums["parent"]["peak_bytes"], sums["child"]["peak_bytes"]) == (25 * MB, 30 * MB)
+
+
 def test_threads_that_trade_blocks_fork_and_end(pex, program):
     sums = collect(pex, program("threads"))
     for name, expected in {
@@ -151,6 +159,35 @@ def test_a_block_that_is_freed_during_a_suspension_is_no_leak(pex, puppet, obeys
     puppet("make 10")
     pex("stop", "paused")
     assert figures(by_procedure(pex, "paused")["make"]) == [1010, 48_480, 400, 48_000, 610 * 48]
+
+
+def test_growth_has_what_was_held_at_each_point(pex, puppet, obeys):
+    """A point between an order and its answer may have any part of that step."""
+    runner = puppet.run("MEMORY", "--output", "steps.pex", command=obeys)
+    began = time.monotonic()
+    for order in ("make 1000", "make 2000", "free 2500"):
+        puppet(order)
+        time.sleep(max(0.2, time.monotonic() - began))  # Each stage has a share of the points, however slow the job is.
+    puppet.finish()
+    runner.wait()
+    query = "SELECT sum(live_bytes) AS held FROM heap_history GROUP BY time_us ORDER BY time_us"
+    points = [
+        row["held"] for row in json.loads(pex.in_process("query", "steps.pex", query, "--format", "json"))["rows"]
+    ]
+    assert [held for held, run in groupby(points) if held and len(list(run)) > 1] == [48_000, 144_000, 24_000]
+
+
+def test_the_ledgers_time_counts_as_overhead(pex, program):
+    """Only `churn` has hooks, so the time on the job's own clock is the ledger's, but for glibc's tenth."""
+    (pex.cwd / "churn.toml").write_text('type = "*STATS"\nheap = true\npgm = [{procedure = "churn"}]')
+    outcome = pex.collect(program("churns"), definition="churn.toml")
+    assert by_procedure(pex, outcome.collection)["churn"]["allocations"] == 2_000_000
+    assert outcome["churn"]["cum_cpu_us"] < int(outcome.process.stdout) / 2
+
+
+def test_a_tight_sandbox_does_not_kill_the_job_for_the_ledgers_system_calls(pex, program):
+    outcome = pex.unnoticed(program("sandboxed"), definition="MEMORY")
+    assert by_procedure(pex, outcome.collection)["before"]["unfreed_bytes"] == 1000
 
 
 def private_bytes(process):

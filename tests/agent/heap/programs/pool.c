@@ -59,9 +59,30 @@ static void in_turn(const char *ending, long last_megabytes, int as_nobody) {
     free(parent(last_megabytes));
 }
 
+/* The child runs this program anew as another user, and holds more than the parent ever does. */
+static void as_two_users(const char *program) {
+    int ready[2];
+    char byte;
+    pipe(ready);
+    parent(5);
+    pid_t holder = fork();
+    if (!holder && dup2(ready[1], 1) == 1 && !setuid(NOBODY))
+        execl(program, program, "hold", NULL);
+    read(ready[0], &byte, 1);
+    usleep(100000);
+    free(parent(20));
+    usleep(100000);
+    kill(holder, SIGKILL);
+    wait(NULL);
+}
+
 int main(int count, char **arguments) {
     if (count == 1)
         together();
+    else if (!strcmp(arguments[1], "users"))
+        as_two_users(arguments[0]);
+    else if (!strcmp(arguments[1], "hold"))
+        child(30), write(1, "", 1), pause();
     else
         in_turn(arguments[1], atol(arguments[2]), count > 3);
 }
