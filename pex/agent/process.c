@@ -29,6 +29,7 @@
 #include "agent/timer/timer.h"
 #include "runtimes/agent.h"
 #include "runtimes/native/agent/heap/allocators/allocators.h"
+#include "runtimes/native/agent/sql_entries.h"
 
 static uint64_t blocked_at_start;
 static bool was_attached;
@@ -222,6 +223,7 @@ __attribute__((constructor)) static void preloaded(void) {
         got_patch_unexported();
     detours_install_if_needed();
     allocators_start(false);
+    sql_entries_start(false);
     stats_count_set_up(began_ns);
     errno = error;
 }

@@ -16,6 +16,7 @@
 #include "agent/sql/visit.h"
 #include "runtimes/agent.h"
 #include "runtimes/native/agent/heap/allocators/allocators.h"
+#include "runtimes/native/agent/sql_entries.h"
 
 enum { TRIES_FOR_STRAGGLERS = 10 };
 
@@ -84,6 +85,7 @@ enum attach_outcome attach(const char *site) {
     }
     if (outcome == ATTACH_DONE) {
         allocators_start(true);
+        sql_entries_start(true);
         futexes_survey();
     }
     if (is_first)

@@ -15,7 +15,7 @@
 #include "runtimes/agent.h"
 #include "runtimes/native/agent/heap/images.h"
 
-static uint64_t wanted_kinds(void) {
+uint64_t tracers_wanted_kinds(void) {
     return trace_kinds | (ledger_is_on ? HEAP_KINDS : 0) | (sql_is_wanted() ? FOR_STATEMENTS : 0);
 }
 
@@ -45,7 +45,7 @@ static int find_export(struct dl_phdr_info *object, size_t size, void *argument)
 }
 
 /* A library that was opened with RTLD_LOCAL is in no global scope, and may have been closed again. */
-static void resolve(struct tracer *tracer, bool may_be_gone) {
+void tracer_resolve(struct tracer *tracer, bool may_be_gone) {
     if (tracer->real && (!may_be_gone || tracer->bypass || is_definition(tracer->real)))
         return;
     void *global = dlsym(RTLD_DEFAULT, tracer->name);
@@ -56,7 +56,7 @@ static void resolve(struct tracer *tracer, bool may_be_gone) {
 /* An entry that the loader has not bound yet leads into its own object. One that is bound to another function of the
  * same name is left alone. */
 static void patch_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
-    const uint64_t kinds = wanted_kinds();
+    const uint64_t kinds = tracers_wanted_kinds();
     for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
         if (tracer->real && tracer->kinds & kinds && *name == *tracer->name && !strcmp(name, tracer->name)) {
             bool is_below = tracer->goes_below && tracer->bypass;
@@ -103,7 +103,7 @@ void tracers_patch_got(void) {
     static struct changes seen;
     static uint64_t kinds_seen;
     struct changes now = {0};
-    uint64_t kinds = wanted_kinds();
+    uint64_t kinds = tracers_wanted_kinds();
     if (kinds)
         objects_walk(count_changes, &now);
     if (!kinds || (now.loads == seen.loads && kinds == kinds_seen))
@@ -117,7 +117,7 @@ void tracers_patch_got(void) {
     trace_muted++;
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
         if (tracer->kinds & kinds) {
-            resolve(tracer, now.unloads != seen.unloads || kinds != kinds_seen);
+            tracer_resolve(tracer, now.unloads != seen.unloads || kinds != kinds_seen);
             is_any_wanted = true;
         }
     if (is_any_wanted) {

@@ -50,5 +50,9 @@ const void *tracer_noted_caller(const void *lock);
 #define UNTRACED(name)                                                                                                 \
     ((typeof(&traced_##name))(__atomic_load_n(&name##_tracer.bypass, __ATOMIC_RELAXED) ?: name##_tracer.real))
 
+uint64_t tracers_wanted_kinds(void);
+/* Finds the real function among the exported ones, unless it is known. */
+void tracer_resolve(struct tracer *tracer, bool may_be_gone);
+
 /* Puts the wanted tracers into the objects that have been loaded since the last time, or for a new trace into all. */
 void tracers_patch_got(void);

@@ -1,10 +1,12 @@
 """Counting and timing the statements of real programs."""
 
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.collectors.events.test_holders import stuck
 from tests.runner.attach.job import stop
 from tests.runtimes.native.toolchain import need
 
@@ -231,3 +233,61 @@ def test_interpreters_side_by_side(collect, python):
 def test_reading_a_connections_state_runs_none_of_its_code(pex, python):
     outcome = pex.unnoticed(python, PROGRAMS / "watchful_connection.py", definition=pex.define(sql=True))
     assert row_of(outcome, "COMMIT")["calls"] == 1
+
+
+@pytest.fixture
+def linked(built):
+    archive = subprocess.run(["gcc", "-print-file-name=libsqlite3.a"], capture_output=True, text=True, check=True)
+    if not Path(archive.stdout.strip()).is_absolute():
+        pytest.skip("needs SQLite's static library")
+    return lambda name: built(PROGRAMS / name, "gcc -O0", "-l:libsqlite3.a", "-lm")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"dtaorg": "*HIER"},
+        pytest.param({"pgm": ["* * create", "* * look_up", "* * fetch_slowly"]}, marks=pytest.mark.slow),
+        pytest.param({"type": "*TRACE", "jrnevt": "*ALL"}, marks=pytest.mark.slow),
+    ],
+    ids=["hooked", "unhooked", "trace"],
+)
+def test_sqlite_linked_in(collect, linked, keys):
+    outcome = collect(linked("ledger.c"), **keys)
+    assert calls(outcome) == {
+        ("create table t (name)", "create"): 1,
+        ("insert into t values (?)", "create"): 1,
+        ("select * from t where name = ?", "look_up"): 25,
+        ("select nap() from t", "fetch_slowly"): 1,
+    }
+    assert 30_000 <= row_of(outcome, "select nap() from t")["elapsed_us"] <= 1.02 * float(outcome.process.stdout)
+    if "jrnevt" in keys:
+        assert len([row for row in outcome.rows("--type", "trace") if row["event"] == "commit"]) == 2
+    elif "pgm" not in keys:
+        assert outcome.calls("sqlite3_bind_text") == 25
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keys", [{}, {"pgm": ["* * main"]}], ids=["hooked", "unhooked"])
+def test_sqlite_linked_in_and_attached_twice(pex, linked, keys):
+    def ask(times):
+        job.stdin.write(b"\n" * times)
+        assert [job.stdout.readline() for _ in range(times)] == [b"done\n"] * times
+
+    with stuck(pex, linked("on_demand.c")) as job:
+        for name, times in (("FIRST", 3), ("SECOND", 5)):
+            pex("start", name, pex.define(sql=True, **keys), "--pid", job.pid)
+            ask(times)
+            pex("stop", name)
+            ask(2)
+            assert calls(pex.outcome(name)) == {("select ?", "main"): times}
+
+
+def test_sqlite_by_dlsym(collect, built):
+    assert calls(collect(built(PROGRAMS / "by_dlsym.c", "gcc -O0", "-ldl"))) == {("select ?", "with_sqlite"): 6}
+
+
+@pytest.mark.slow
+def test_libpq_by_dlsym(collect, built, postgresql):
+    outcome = collect(built(PROGRAMS / "by_dlsym.c", "gcc -O0", "-ldl"), address(postgresql))
+    assert calls(outcome) == {("select ?", "with_libpq"): 6}

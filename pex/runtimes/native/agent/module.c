@@ -325,3 +325,14 @@ struct procedure *hook_procedure(struct hook *hook) {
         hook->procedure = hook_find_procedure(hook);
     return hook->procedure;
 }
+
+struct hook *module_patched_hook_at(uintptr_t address) {
+    struct hook *hook = module_function_at(address);
+    if (!hook || !hook->wanted || !hook->module->is_patched)
+        return NULL;
+    const struct plan_header *plan = hook->module->plan;
+    for (const struct patch_point *point = plan_points(plan); point < plan_points(plan) + plan->point_count; point++)
+        if (&hook->module->hooks[point->hook] == hook)
+            return hook;
+    return NULL;
+}

@@ -89,6 +89,8 @@ bool module_build(struct module *module);
 void module_release(struct module *module);
 /* The hook of the function that begins at this address, or NULL. */
 struct hook *module_function_at(uintptr_t address);
+/* The same, if a call of the function passes that hook. */
+struct hook *module_patched_hook_at(uintptr_t address);
 struct procedure_names hook_names(const struct hook *hook);
 /* Looks it up anew. */
 struct procedure *hook_find_procedure(const struct hook *hook);

@@ -27,6 +27,7 @@
 #include "runtimes/native/agent/returns.h"
 #include "runtimes/native/agent/runner.h"
 #include "runtimes/native/agent/sql_callers.h"
+#include "runtimes/native/agent/sql_entries.h"
 #include "runtimes/native/agent/stacks.h"
 
 static bool started;  /* In this session. */
@@ -148,6 +149,7 @@ static void look_for_objects(bool running) {
     if (started && modules_have_changed())
         look((struct look){.running = running});
     allocators_follow_loads(running);
+    sql_entries_follow_loads(running);
 }
 
 /* Hooks the loaded objects, and those that are opened later. */
@@ -176,6 +178,7 @@ static bool start(bool running) {
 
 static void stop(void) {
     allocators_stop();
+    sql_entries_stop();
     started = false;
     if (!session_is_open())
         trace_stop();
@@ -189,6 +192,7 @@ static void stop(void) {
 static void restore_code(void) {
     started = counting = false;
     allocators_stop();
+    sql_entries_stop();
     patches_remove_all_frozen();
 }
 

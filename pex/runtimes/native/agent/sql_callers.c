@@ -25,7 +25,8 @@ enum sql_caller_rank native_rank_sql_caller(enum procedure_kind kind, const stru
     if (kind != NATIVE_PROCEDURE)
         return NO_CALLER;
     if (begins_with(names->program, "libsqlite3") || begins_with(names->program, "libpq") ||
-        begins_with(names->program, "libecpg") ||
+        begins_with(names->program, "libecpg") || begins_with(names->procedure, "sqlite3") ||
+        begins_with(names->procedure, "PQ") ||
         is_in_any(names->procedure, DATABASE_NAMESPACES, COUNT_OF(DATABASE_NAMESPACES)))
         return DATABASE_CALLER;
     return is_in_any(names->procedure, STANDARD_NAMESPACES, COUNT_OF(STANDARD_NAMESPACES)) ? LIBRARY_CALLER

@@ -143,18 +143,6 @@ static struct searched *search(const struct dl_phdr_info *object) {
     return searched;
 }
 
-/* NULL unless a call of the function passes a hook. */
-static struct hook *hook_of(const struct entry *entry) {
-    struct hook *hook = module_function_at((uintptr_t)entry->address);
-    if (!hook || !hook->wanted || !hook->module->is_patched)
-        return NULL;
-    const struct plan_header *plan = hook->module->plan;
-    for (const struct patch_point *point = plan_points(plan); point < plan_points(plan) + plan->point_count; point++)
-        if (&hook->module->hooks[point->hook] == hook)
-            return hook;
-    return NULL;
-}
-
 static void lead_from_hook(const struct entry *entry, struct hook *hook) {
     if (hook->body == stub_of(entry))
         return;
@@ -192,7 +180,7 @@ static void write_patch(const struct dl_phdr_info *object, const struct patch *p
 
 static void follow(const struct dl_phdr_info *object, struct searched *searched, bool running) {
     FOR_EACH_ENTRY(entry, searched) {
-        struct hook *hook = entry->is_imported ? NULL : hook_of(entry);
+        struct hook *hook = entry->is_imported ? NULL : module_patched_hook_at((uintptr_t)entry->address);
         if (hook)
             lead_from_hook(entry, hook);
         entry->is_due = !hook && !entry->is_imported && !has_jump(entry);
