@@ -100,3 +100,11 @@ def test_attaching_to_a_job_that_has_copied_the_pointers(pex, built, name):
             assert stacks.marked_leaks(source) == {size: "serves leaks"}
             wait_until(lambda: server("code") == "same")
         assert server.finish() == 0
+
+
+@slow
+@pytest.mark.parametrize("keys", [{}, WITHOUT_HOOKS])
+def test_a_library_that_is_opened_again(heap, built, keys):
+    source = PROGRAMS / "plugin_host.c"
+    plugin = built(source, "gcc -O2 -DPLUGIN -shared -fPIC", name="libplugin.so")
+    assert heap(built(source, "gcc -O2"), plugin, **keys).under("works") == (3, 288, 0)

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "agent/core/lock.h"
+#include "agent/events/tracer.h"
 #include "agent/heap/heap.h"
 #include "agent/loader/detours.h"
 #include "agent/loader/loading.h"
@@ -178,6 +179,17 @@ static void write_patch(const struct dl_phdr_info *object, const struct patch *p
     agent_unlock();
 }
 
+/* A tracer has done all that the stub would, so it can go round the jump. An object that has the program's malloc is
+ * never unloaded. */
+static void set_tracers_bypass(const struct dl_phdr_info *object, const struct entry *entry, const void *bypass) {
+    bool has_malloc = false;
+    for (struct tracer *each = __start_pex_tracers; each < __stop_pex_tracers; each++)
+        has_malloc |= !strcmp(each->name, "malloc") && object_holds(object, each->real);
+    for (struct tracer *each = __start_pex_tracers; has_malloc && each < __stop_pex_tracers; each++)
+        if (each->real == entry->address)
+            __atomic_store_n(&each->bypass, (void *)bypass, __ATOMIC_RELEASE);
+}
+
 static void follow(const struct dl_phdr_info *object, struct searched *searched, bool running) {
     FOR_EACH_ENTRY(entry, searched) {
         struct hook *hook = entry->is_imported ? NULL : module_patched_hook_at((uintptr_t)entry->address);
@@ -189,6 +201,7 @@ static void follow(const struct dl_phdr_info *object, struct searched *searched,
     FOR_EACH_ENTRY(entry, searched)
     if (entry->is_due && entry->jump && !memcmp(entry->address, entry->jump->original, JUMP_SIZE)) {
         __atomic_store_n(&followed_of(entry)->real, entry->jump->bypass, __ATOMIC_SEQ_CST);
+        set_tracers_bypass(object, entry, entry->jump->bypass);
         if (running)
             pending[pending_count++] = entry->jump->jump;
         else
@@ -292,6 +305,8 @@ static int leave(struct dl_phdr_info *object, size_t size, void *unused) {
         struct hook *hook = module_function_at((uintptr_t)entry->address);
         if (hook && hook->body == stub_of(entry))
             hook->body = followed_of(entry)->real;
+        if (entry->jump)
+            set_tracers_bypass(object, entry, NULL);
         if (is_writable && has_jump(entry))
             code_replace_running(entry->address, entry->jump->original, JUMP_SIZE);
     }

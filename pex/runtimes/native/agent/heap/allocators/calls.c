@@ -31,6 +31,10 @@ HOT struct request request_of(struct allocator_name name, const uintptr_t *argum
     return request;
 }
 
+HOT bool takes_only_size(const struct allocator_function *function) {
+    return function->arguments[0] == 's' && !function->arguments[1];
+}
+
 HOT uintptr_t call_real(const struct followed *followed, const uintptr_t *a) {
     typedef uintptr_t function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
     return ((function *)followed->real)(a[0], a[1], a[2], a[3], a[4], a[5]);
@@ -55,13 +59,14 @@ static bool free_visited(const void *heap, const void *area, char *block, size_t
     return true;
 }
 
-static void free_heap(const struct followed *followed, uintptr_t heap) {
+static __attribute__((noinline)) void free_heap(const struct followed *followed, uintptr_t heap) {
     bool (*visit_blocks)(uintptr_t heap, bool all, typeof(free_visited) *visit, const void *argument);
     if ((visit_blocks = followed->visit_blocks) && heap)
         MUTED(visit_blocks(heap, true, free_visited, followed->name.function->label));
 }
 
-HOT uintptr_t allocate(const struct followed *followed, const uintptr_t *arguments, const void *caller) {
+static __attribute__((noinline)) uintptr_t allocate(const struct followed *followed, const uintptr_t *arguments,
+                                                    const void *caller) {
     const struct allocator_function *function = followed->name.function;
     struct request request = request_of(followed->name, arguments);
     struct heap_release release = heap_may_free(request.old);
@@ -100,6 +105,7 @@ HOT uintptr_t allocate(const struct followed *followed, const uintptr_t *argumen
 void allocator_call(struct allocator_registers *registers) {
     const struct followed *followed = &followed_functions[registers->stub_number];
     const uintptr_t *arguments = registers->arguments;
+    const void *caller = *(void **)(registers + 1);
     enum allocator_action action = followed->name.function->action;
     bool is_inner = trace_muted || !heap_is_wanted();
     if (action == FREES || action == DESTROYS_HEAP) {
@@ -108,8 +114,12 @@ void allocator_call(struct allocator_registers *registers) {
         else if (!is_inner)
             free_heap(followed, arguments[0]);
         MUTED(call_real(followed, arguments));
+    } else if (!is_inner && action == ALLOCATES && takes_only_size(followed->name.function)) {
+        void *block = (void *)MUTED(call_real(followed, arguments));
+        size_t size = arguments[followed->name.family->first_argument];
+        registers->result = (uintptr_t)heap_allocated_by(caller, followed->name.function->label, block, size);
     } else if (!is_inner) {
-        registers->result = allocate(followed, arguments, *(void **)(registers + 1));
+        registers->result = allocate(followed, arguments, caller);
     } else if (!(registers->result = call_real(followed, arguments))) {
         heap_leave_new();
     }
