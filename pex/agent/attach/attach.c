@@ -10,6 +10,7 @@
 #include "agent/core/background.h"
 #include "agent/core/journal.h"
 #include "agent/events/locks/futexes.h"
+#include "agent/heap/heap.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/got.h"
 #include "agent/process.h"
@@ -71,6 +72,7 @@ enum attach_outcome attach(const char *site) {
         outcome = ATTACH_NO_SITE;
     if (outcome == ATTACH_DONE) {
         requests_expect_earlier();
+        heap_awaits_engine = true;
         trace_start(false);
         sql_start();
         detours_install();
@@ -85,6 +87,7 @@ enum attach_outcome attach(const char *site) {
     }
     if (outcome == ATTACH_DONE) {
         allocators_start(true);
+        heap_awaits_engine = false;
         sql_entries_start(true);
         futexes_survey();
     }

@@ -9,7 +9,8 @@
 
 #define HEAP_KINDS (BIT(EVENT_ALLOC) | BIT(EVENT_FREE))
 
-/* An engine's start-up is left out. Its blocks come from malloc and mmap, but would be freed as the engine's. */
+/* An engine's start-up is left out. Its blocks come from malloc and mmap, but would be freed as the engine's. So
+ * is the time that an attach takes, in which some of an allocator's ways to free are not followed yet. */
 SHARED bool heap_awaits_engine;
 
 /* Whether the allocators have to be traced, for the totals or for the events. */

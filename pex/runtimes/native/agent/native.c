@@ -177,7 +177,7 @@ static bool start(bool running) {
 }
 
 static void stop(void) {
-    allocators_stop();
+    allocators_stop(false);
     sql_entries_stop();
     started = false;
     if (!session_is_open())
@@ -191,7 +191,7 @@ static void stop(void) {
 
 static void restore_code(void) {
     started = counting = false;
-    allocators_stop();
+    allocators_stop(true);
     sql_entries_stop();
     patches_remove_all_frozen();
 }

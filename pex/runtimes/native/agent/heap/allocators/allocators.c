@@ -93,8 +93,8 @@ static void forget_unloaded(void) {
     objects_walk(mark_loaded, NULL);
     for (struct searched *each = objects; each < objects + object_count; each++)
         if (!each->is_loaded) {
-            FOR_EACH_ENTRY(entry, each)
-            entry->object = NULL;
+            FOR_EACH_ENTRY (entry, each)
+                entry->object = NULL;
             if (each->jumps)
                 KERNEL(munmap, each->jumps, jumps_size(each));
             *each = (struct searched){0};
@@ -155,15 +155,15 @@ static void lead_from_hook(const struct entry *entry, struct hook *hook) {
 /* Pages that have been planned in before stay, as a thread may be there. */
 static void plan_jumps(const struct dl_phdr_info *object, struct searched *searched) {
     struct entry_jump *jumps = NULL, *next = NULL;
-    FOR_EACH_ENTRY(entry, searched) {
+    FOR_EACH_ENTRY (entry, searched) {
         if (entry->is_due && !entry->jump && !jumps)
             next = jumps = detours_map_near(object, jumps_size(searched));
         if (entry->is_due && !entry->jump && next && entry_jump_plan(next, entry->address, entry->size, stub_of(entry)))
             entry->jump = next++;
     }
     if (jumps && !code_seal((char *)(searched->jumps = jumps), jumps_size(searched)))
-        FOR_EACH_ENTRY(entry, searched)
-    entry->jump = NULL;
+        FOR_EACH_ENTRY (entry, searched)
+            entry->jump = NULL;
 }
 
 /* The patches for the runner to write, with all threads stopped. */
@@ -191,22 +191,22 @@ static void set_tracers_bypass(const struct dl_phdr_info *object, const struct e
 }
 
 static void follow(const struct dl_phdr_info *object, struct searched *searched, bool running) {
-    FOR_EACH_ENTRY(entry, searched) {
+    FOR_EACH_ENTRY (entry, searched) {
         struct hook *hook = entry->is_imported ? NULL : module_patched_hook_at((uintptr_t)entry->address);
         if (hook)
             lead_from_hook(entry, hook);
         entry->is_due = !hook && !entry->is_imported && !has_jump(entry);
     }
     plan_jumps(object, searched);
-    FOR_EACH_ENTRY(entry, searched)
-    if (entry->is_due && entry->jump && !memcmp(entry->address, entry->jump->original, JUMP_SIZE)) {
-        __atomic_store_n(&followed_of(entry)->real, entry->jump->bypass, __ATOMIC_SEQ_CST);
-        set_tracers_bypass(object, entry, entry->jump->bypass);
-        if (running)
-            pending[pending_count++] = entry->jump->jump;
-        else
-            write_patch(object, &entry->jump->jump);
-    }
+    FOR_EACH_ENTRY (entry, searched)
+        if (entry->is_due && entry->jump && !memcmp(entry->address, entry->jump->original, JUMP_SIZE)) {
+            __atomic_store_n(&followed_of(entry)->real, entry->jump->bypass, __ATOMIC_SEQ_CST);
+            set_tracers_bypass(object, entry, entry->jump->bypass);
+            if (running)
+                pending[pending_count++] = entry->jump->jump;
+            else
+                write_patch(object, &entry->jump->jump);
+        }
 }
 
 static int follow_if_new(struct dl_phdr_info *object, size_t size, void *running) {
@@ -293,33 +293,42 @@ void allocators_start(bool running) {
     allocators_follow_loads(running);
 }
 
-static int leave(struct dl_phdr_info *object, size_t size, void *unused) {
-    (void)size, (void)unused;
+static void remove_jump(const struct entry *entry, bool is_writable, bool is_frozen) {
+    struct patch original = entry->jump->jump;
+    memcpy(original.bytes, entry->jump->original, JUMP_SIZE);
+    if (is_writable)
+        (is_frozen ? code_replace_stopped : code_replace_running)(entry->address, original.bytes, JUMP_SIZE);
+    else if (is_frozen)
+        code_write_as_debugger(&original, 1);
+}
+
+static int leave(struct dl_phdr_info *object, size_t size, void *is_frozen) {
+    (void)size;
     struct searched *searched = find_allocator(object);
-    if (!searched || !searched->is_followed)
+    if (!searched)
         return 0;
     agent_lock();
     searched->is_followed = false;
     bool is_writable = searched->jumps && code_set_writable(object, true);
-    FOR_EACH_ENTRY(entry, searched) {
+    FOR_EACH_ENTRY (entry, searched) {
         struct hook *hook = module_function_at((uintptr_t)entry->address);
         if (hook && hook->body == stub_of(entry))
             hook->body = followed_of(entry)->real;
         if (entry->jump)
             set_tracers_bypass(object, entry, NULL);
-        if (is_writable && has_jump(entry))
-            code_replace_running(entry->address, entry->jump->original, JUMP_SIZE);
+        if (has_jump(entry))
+            remove_jump(entry, is_writable, *(bool *)is_frozen);
     }
     struct module *module = module_at(object->dlpi_phdr);
     if (searched->jumps)
         code_set_writable(object, false);
     if (module)
-        module->has_copied_pages |= is_writable;
+        module->has_copied_pages |= searched->jumps != NULL;
     agent_unlock();
     return 0;
 }
 
-void allocators_stop(void) {
-    if (__atomic_exchange_n(&is_following, false, __ATOMIC_ACQ_REL))
-        objects_walk(leave, NULL);
+void allocators_stop(bool is_frozen) {
+    if ((__atomic_exchange_n(&is_following, false, __ATOMIC_ACQ_REL) || is_frozen) && entry_count)
+        objects_walk(leave, &is_frozen);
 }

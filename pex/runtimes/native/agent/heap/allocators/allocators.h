@@ -12,5 +12,6 @@
 void allocators_start(bool running);
 /* Takes in the objects that have been loaded since, once those have their call hooks. */
 void allocators_follow_loads(bool running);
-/* Takes the jumps out, and leads the hooks on as before. Threads may be running. */
-void allocators_stop(void);
+/* Takes the jumps out, and leads the hooks on as before. Code that may not be made writable keeps its jumps
+ * until `is_frozen` says that all other threads are stopped. */
+void allocators_stop(bool is_frozen);
