@@ -8,6 +8,7 @@
 #include "agent/core/per_thread.h"
 #include "agent/events/locks/locks.h"
 #include "agent/heap/heap.h"
+#include "agent/heap/shortcuts.h"
 #include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
 #include "agent/loader/unwind.h"
@@ -16,7 +17,8 @@
 #include "runtimes/native/agent/heap/images.h"
 
 uint64_t tracers_wanted_kinds(void) {
-    return trace_kinds | (ledger_is_on ? HEAP_KINDS : 0) | (sql_is_wanted() ? FOR_STATEMENTS : 0);
+    return trace_kinds | (ledger_is_on ? HEAP_KINDS : 0) | (heap_sample_bytes ? WHILE_SAMPLING : 0) |
+           (sql_is_wanted() ? FOR_STATEMENTS : 0);
 }
 
 bool tracers_note_callers;
@@ -58,7 +60,8 @@ void tracer_resolve(struct tracer *tracer, bool may_be_gone) {
 static void patch_import(const struct dl_phdr_info *object, const char *name, void **slot, bool is_variable) {
     const uint64_t kinds = tracers_wanted_kinds();
     for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
-        if (tracer->real && tracer->kinds & kinds && *name == *tracer->name && !strcmp(name, tracer->name)) {
+        if (tracer->real && tracer->kinds & kinds && !tracer->is_needless && *name == *tracer->name &&
+            !strcmp(name, tracer->name)) {
             bool is_below = tracer->goes_below && tracer->bypass;
             if (is_below && !(engine_locks && tracer->above))
                 continue;
@@ -117,7 +120,10 @@ void tracers_patch_got(void) {
     trace_muted++;
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
         if (tracer->kinds & kinds) {
+            const void *former = tracer->real;
             tracer_resolve(tracer, now.unloads != seen.unloads || kinds != kinds_seen);
+            if (tracer->real != former || kinds != kinds_seen)
+                shortcuts_review(tracer);
             is_any_wanted = true;
         }
     if (is_any_wanted) {

@@ -11,6 +11,9 @@
 /* Among a tracer's kinds, this has it put in for a session that times SQL statements, trace or not. */
 #define FOR_STATEMENTS BIT(63)
 
+/* This is among the wanted kinds while the heap is sampled, when some tracers are not needed. */
+#define WHILE_SAMPLING BIT(62)
+
 #define LOCK_KINDS (BIT(EVENT_LOCK) | BIT(EVENT_UNLOCK) | BIT(EVENT_WAIT) | BIT(EVENT_HOLD))
 
 struct tracer {
@@ -23,6 +26,8 @@ struct tracer {
     enum detour_kind detour;
     /* A sanitizer intercepts the function. The tracer runs at a detour alone, so the sanitizer sees the true caller. */
     bool goes_below;
+    /* While the heap is sampled: the tracer may end in a jump to the function, unmuted; or it is not put in at all. */
+    bool has_shortcut, is_needless;
     void *above; /* Notes the caller for `tracer_caller`, and jumps on to the sanitizer. */
 } __attribute__((aligned(64)));
 
@@ -44,7 +49,8 @@ const void *tracer_noted_caller(const void *lock);
         return tracer_pass_on(a, b, c, d, __builtin_return_address(0), &name##_tracer);                                \
     }                                                                                                                  \
     static struct tracer name##_tracer __attribute__((section("pex_tracers"), used)) = {                               \
-        #name, traced_##name, NULL, kinds, NULL, detour, false, (kinds) & ~LOCK_KINDS ? NULL : above_##name};          \
+        #name,  traced_##name, NULL,  kinds, NULL,                                                                     \
+        detour, false,         false, false, (kinds) & ~LOCK_KINDS ? NULL : above_##name};                             \
     static result traced_##name parameters
 
 #define UNTRACED(name)                                                                                                 \

@@ -254,6 +254,8 @@ static __attribute__((noinline)) void delay(struct visitor *own, const void *add
 
 void ledger_remove_slowly(const void *address) {
     struct visit visit;
+    if (heap_sample_bytes)
+        RUNTIMES_CALL(before_sampled_free);
     if (unlikely(!begin(&visit))) {
         delay(visit.own, address);
         return;

@@ -4,12 +4,40 @@
 
 bool heap_awaits_engine;
 
+/* These are apart from their tracers, so that a shortcut saves no registers. */
+static void *follow_malloc(size_t size, const void *caller);
+static void *follow_calloc(size_t count, size_t size, const void *caller);
+static void follow_free(void *block);
+
 TRACER(HEAP_KINDS, void *, malloc, (size_t size)) {
-    return heap_allocated("malloc", MUTED(UNTRACED(malloc)(size)), size);
+    if (likely(malloc_tracer.has_shortcut && !trace_muted && sampling_passes_over(size)))
+        return UNTRACED(malloc)(size);
+    return follow_malloc(size, __builtin_return_address(0));
 }
 
 TRACER(HEAP_KINDS, void *, calloc, (size_t count, size_t size)) {
-    return heap_allocated("calloc", MUTED(UNTRACED(calloc)(count, size)), count * size);
+    if (likely(calloc_tracer.has_shortcut && !trace_muted && sampling_passes_over(count * size)))
+        return UNTRACED(calloc)(count, size);
+    return follow_calloc(count, size, __builtin_return_address(0));
+}
+
+TRACER(HEAP_KINDS, void, free, (void *block)) {
+    likely(free_tracer.has_shortcut && sampling_rules_out(block)) ? UNTRACED(free)(block) : follow_free(block);
+}
+
+static __attribute__((noinline)) void *follow_malloc(size_t size, const void *caller) {
+    return heap_allocated_by(caller, "malloc", MUTED(UNTRACED(malloc)(size)), size);
+}
+
+static __attribute__((noinline)) void *follow_calloc(size_t count, size_t size, const void *caller) {
+    return heap_allocated_by(caller, "calloc", MUTED(UNTRACED(calloc)(count, size)), count * size);
+}
+
+static __attribute__((noinline)) void follow_free(void *block) {
+    heap_freeing("free", block);
+    trace_muted++;
+    UNTRACED(free)(block);
+    trace_muted--;
 }
 
 TRACER(HEAP_KINDS, void *, aligned_alloc, (size_t alignment, size_t size)) {
@@ -61,6 +89,5 @@ TRACER(HEAP_KINDS, void *, reallocarray, (void *old, size_t count, size_t size))
         trace_muted--;                                                                                                 \
     }
 
-FREE(free)
 FREE(free_sized)
 FREE(free_aligned_sized)

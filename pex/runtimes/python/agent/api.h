@@ -77,6 +77,8 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
     X(PyObject *, PyObject_CallFunction, (PyObject *, const char *, ...))                                              \
     X(PyObject *, PyObject_CallMethod, (PyObject *, const char *, const char *, ...))                                  \
     X(void, PyObject_Free, (void *))                                                                                   \
+    X(void, PyObject_GetArenaAllocator, (void *))                                                                      \
+    X(void, PyObject_SetArenaAllocator, (void *))                                                                      \
     X(void, PyObject_GC_UnTrack, (PyObject *))                                                                         \
     X(PyObject *, PyObject_GenericGetAttr, (PyObject *, PyObject *))                                                   \
     X(PyObject *, PyObject_GetAttr, (PyObject *, PyObject *))                                                          \

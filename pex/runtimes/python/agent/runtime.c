@@ -6,7 +6,7 @@
 #include "agent/loader/objects.h"
 #include "runtimes/native/agent/module.h"
 #include "runtimes/python/agent/events/locks/locks.h"
-#include "runtimes/python/agent/heap/sites.h"
+#include "runtimes/python/agent/heap/allocator.h"
 #include "runtimes/python/agent/launch.h"
 #include "runtimes/python/agent/sql/packages.h"
 #include "runtimes/python/agent/stacks.h"
@@ -46,6 +46,10 @@ static void release_gil(int state) {
     py.PyGILState_Release(state);
 }
 
+static void end_heap_if_finalizing(void) {
+    python_heap_end_if_finalizing();
+}
+
 static bool release_memory(void) {
     python_sites_unmap();
     return true;
@@ -70,6 +74,7 @@ const struct runtime python_runtime = {
     .prepare_stacks = python_callers_prepare,
     .read_stack = python_callers_add,
     .heap_site = python_heap_site,
+    .before_sampled_free = end_heap_if_finalizing,
     .release_memory = release_memory,
     .holds_procedures = holds_procedures,
 };

@@ -4,16 +4,9 @@
 #include "agent/core/journal.h"
 #include "agent/heap/heap.h"
 #include "runtimes/python/agent/heap/free_lists.h"
+#include "runtimes/python/agent/heap/pymalloc.h"
 
-enum { MEM, OBJECT, DOMAINS, FIRST_DOMAIN = 1, NOT_TRACING = -2 };
-
-struct allocator {
-    void *context;
-    void *(*allocate)(void *context, size_t size);
-    void *(*allocate_zeros)(void *context, size_t count, size_t size);
-    void *(*resize)(void *context, void *block, size_t size);
-    void (*release)(void *context, void *block);
-};
+enum { NOT_TRACING = -2 };
 
 static const char NAME[] = "python";
 static struct allocator below[DOMAINS];
@@ -49,6 +42,10 @@ HOT bool is_for_hooks(int domain, size_t size) {
     uintptr_t frame = state ? python_running_frame(state) : 0;
     return frame && python_frame_has_code(frame) &&
            is_hooked_opcode[*(const uint8_t *)frame_word(frame, python_layout.at.instr_ptr)];
+}
+
+bool python_allocates_for_hooks(enum domain domain, size_t size) {
+    return is_for_hooks(domain, size);
 }
 
 static void note_monitoring(bool is_on) {
@@ -104,6 +101,8 @@ HOT void *allocated(int domain, void *block, size_t size) {
 
 HOT void freeing(const void *block) {
     python_heap_end_if_finalizing();
+    if (unlikely(!ledger_is_on))
+        python_heap_leave_ended_session();
     if (block == hooks_block)
         hooks_block = NULL;
     else if (likely(!has_no_event(block)))
@@ -184,12 +183,24 @@ void python_heap_follow(bool is_on) {
     note_monitoring(is_wanted);
     if (is_wanted) {
         python_sites_start();
-        if (!free_lists_close())
+        if (!heap_sample_bytes && !free_lists_close())
             journal_note(
                 "has free lists that were not found. An object that Python reuses stays with its first maker.");
     } else {
         free_lists_reopen();
         python_sites_stop();
     }
-    change_layers(is_wanted);
+    change_layers(false);
+    if (!pymalloc_sample(is_wanted && heap_sample_bytes) && is_wanted)
+        change_layers(true);
+}
+
+void python_heap_leave_ended_session(void) {
+    if (session_is_open() || !(session.options & WITHOUT_HOOKS) || !python_heap_is_followed || *python_finalizing ||
+        !py.PyThreadState_GetUnchecked() || py.PyInterpreterState_Get() != py.PyInterpreterState_Main())
+        return;
+    int error = errno;
+    trace_stop();
+    python_heap_follow(false);
+    errno = error;
 }
