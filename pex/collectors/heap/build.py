@@ -34,6 +34,8 @@ def read_heap(builder: CollectionBuilder, since: Since) -> None:
     reader = LedgerReader(builder)
     reader.add_ledgers()
     builder.damaged += reader.damaged
+    if not builder.session.definition.uses_hooks:
+        builder.without_agent = "so it has no figures for its heap."
     totals, peak_tick = reader.total()
     if not builder.session.definition.heap_sample_bytes and totals.change.sum() > totals.stacks["peak_bytes"].sum():
         totals, peak_tick = totals.with_peak_at(LARGEST_TICK), builder.now  # A running job grew as it was read.
