@@ -57,13 +57,19 @@ static void *allocate_zeros(void *context, size_t count, size_t size) {
                                               : allocate_at_point(context, count * size, MEM, true);
 }
 
-/* Whether this reaches realloc depends on the old block, so it is sampled here at any size. */
-static void *resize(void *context, void *old, size_t size) {
+static __attribute__((noinline)) void *resize_slowly(void *context, void *old, size_t size) {
     uint64_t ticket = sampling_passes_over(size) ? 0 : take_ticket(MEM, size);
     struct heap_release release = heap_may_free(old);
     void *block = MUTED(pymalloc.resize(context, old, ticket && size < PADDED ? PADDED : size));
     heap_freed_if(block, NULL, release);
     return ticket ? booked(block, ticket) : block;
+}
+
+/* Whether this reaches realloc depends on the old block, so it is sampled here at any size. */
+static void *resize(void *context, void *old, size_t size) {
+    if (likely((!old || sampling_rules_out(old)) && sampling_passes_over(size)))
+        return MUTED(pymalloc.resize(context, old, size));
+    return resize_slowly(context, old, size);
 }
 
 /* The pages of an arena are not to be charged beside its blocks. */
