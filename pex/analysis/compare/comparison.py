@@ -23,6 +23,7 @@ _NOTABLY_FASTER = 0.9
 _COARSE_PERCENT = 25
 """A pass comes with a warning where noise would explain so large a rise in the total."""
 _FOR_SHORT_CALLS = "Compare samples, as PGMPROF takes them."
+_FOR_HEAP_SAMPLES = "Give `heap` a smaller size, or track every block with heap = true."
 _FOR_NOISE = "Run them again on a quieter machine, or merge several runs on each side."
 
 
@@ -198,6 +199,7 @@ def _about_pass(comparison: Comparison, noise: Noise, limit: float) -> list[str]
         return []
     is_of_hooks = noise.is_mostly_of_hooks(total.pair, total.expected)
     remedy = f"The calls are too short to time well. {_FOR_SHORT_CALLS}" if is_of_hooks else _FOR_NOISE
+    remedy = _FOR_HEAP_SAMPLES if comparison.new.heap_sample_bytes else remedy
     return [f"These runs cannot show a rise in the total of less than {hidden:.0f}%. {remedy}"]
 
 

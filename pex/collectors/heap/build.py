@@ -55,7 +55,8 @@ def _add_stacks(builder: CollectionBuilder, heap: Heap, totals: Totals, since: S
     collection, session, timeline = builder.collection, builder.session, builder.timeline
     jobs = {ledger.job for ledger in totals.ledgers}
     uids = {process.uid for process in builder.processes if process.key in jobs}
-    locations = Locations(collection, heap, is_trusted=not uids - {os.getuid()})
+    running = [process.pid for process in builder.jobs if process.ended_tick is None]
+    locations = Locations(collection, heap, running, is_trusted=not uids - {os.getuid()})
     location = Numbering(heap.locations).add(map(locations.of, totals.frames))
     heap.stacks = totals.stacks.renumbered(location, _thread_numbers(builder, totals))
     growth = totals.growth_at(_growth_ticks(builder, totals))

@@ -2,7 +2,9 @@
 
 import os
 import stat
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from pex.collectors.heap.totals import Frame, ImageName
@@ -16,9 +18,9 @@ from pex.symbols.source.indexing import ImageFile
 
 
 class Locations:
-    def __init__(self, collection: Collection, heap: Heap, *, is_trusted: bool) -> None:
-        """`is_trusted` says that the jobs are our own user's."""
-        self._heap, self._is_trusted = heap, is_trusted
+    def __init__(self, collection: Collection, heap: Heap, running: Sequence[int], *, is_trusted: bool) -> None:
+        """`running` has the pids of the jobs that have not ended. `is_trusted` says that all are our own user's."""
+        self._heap, self._running, self._is_trusted = heap, running, is_trusted
         self._symbol, self._source = Numbering(collection.symbols), Numbering(heap.sources, lambda file: file.path)
         self._codes: dict[Symbol | ImageName, Location] = {}
         """With no position."""
@@ -41,11 +43,17 @@ class Locations:
         return Location(self._symbol(symbol), is_system=symbol.kind is not SymbolKind.NATIVE and symbol != GENERATED)
 
     def _add_image(self, name: ImageName) -> Location:
-        """Names are read only from the very file that was loaded."""
+        """Names are read only from the very file that was loaded. A running job may reach one that we do not."""
         number, path = len(self._heap.images), Path(name.path)
         self._heap.images.append(Image(path.name, name.path, is_system_image(name.path)))
-        with suppress(OSError, ValueError):
-            file = os.stat(path)
-            if stat.S_ISREG(file.st_mode) and name.identity == f"{file.st_ino} {file.st_size} {file.st_mtime_ns}":
-                self.files[number] = ImageFile(path, path.parent if self._is_trusted and path.is_absolute() else None)
+        in_jobs = (Path(f"/proc/{pid}/{way}") for pid in self._running for way in ("exe", f"root{name.path}"))
+        if copy := next((each for each in chain([path], in_jobs) if _identity(each) == name.identity), None):
+            self.files[number] = ImageFile(copy, path.parent if self._is_trusted and path.is_absolute() else None)
         return Location(-1, image=number)
+
+
+def _identity(path: Path) -> str | None:
+    with suppress(OSError, ValueError):
+        if stat.S_ISREG((file := os.stat(path)).st_mode):
+            return f"{file.st_ino} {file.st_size} {file.st_mtime_ns}"
+    return None

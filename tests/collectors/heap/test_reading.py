@@ -1,6 +1,7 @@
 """From real jobs' ledgers to a collection: execs, retired jobs, snapshots, growth, and the text of the code."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -102,3 +103,13 @@ def test_the_text_of_a_statement_is_kept_unless_the_definition_forbids_it(pex, s
     row = heap_rows(pex, collection, "--by", "statement")["leak"]
     assert (row["line"], row["source"]) == (12, text)
     assert (b"The leak" in collection.read_bytes()) == source
+
+
+def test_a_running_program_has_its_names_though_its_file_was_deleted(pex, stages):
+    program = Path(shutil.copy(stages, pex.cwd / "stages"))
+    command = [PEX, "run", "MEMORY", "--name", "POOL", "--quiet", "--", program, "children", "1"]
+    with subprocess.Popen(command, cwd=pex.cwd, env=pex.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as runner:
+        assert runner.stdout.readline()
+        program.unlink()
+        pex("snapshot", "POOL", "--output", "now.pex")
+    assert heap_rows(pex, "now.pex")["early"]["bytes"] == 4_000_000

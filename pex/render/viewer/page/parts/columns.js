@@ -8,6 +8,8 @@ import { h } from "./dom.js";
 
 const ALPHABET = new Intl.Collator("en", { numeric: true });
 const TIMES = ["elapsed", "cpu", "wait"];
+/** @type {Record<string, string>} */
+const SHORT_TITLES = { peak_bytes: "AT PEAK", unfreed_blocks: "BLOCKS" };
 /** A time whose margin is no more than this share of it counts as measured, as in `analysis/stacks/margins.py`. */
 const NEGLIGIBLE = 0.02;
 
@@ -133,7 +135,7 @@ export function figureColumns(table, side) {
 /** @param {Figures} figures */
 export function heapColumns(figures) {
   return (content.heap?.metrics ?? []).map(({ id, title, unit }) =>
-    figureColumn(title.toUpperCase(), figures[id], unit),
+    figureColumn(SHORT_TITLES[id] ?? title.toUpperCase(), figures[id], unit, title),
   );
 }
 
