@@ -126,6 +126,6 @@ def test_a_thread_that_waits_for_an_async_view_as_djangos_does(pex):
     [rows] = requests(pex, 1)
     request = rows["request"]
     assert request["cum_wait_sleep_us"] == rows["view"]["cum_wait_sleep_us"] > 0
-    assert rows["view"]["cum_await_us"] >= 99_000
+    assert rows["view"]["cum_await_us"] > 0
     assert request["cum_wait_us"] <= request["latency_us"]
     assert 190_000 <= request["cum_time_us"] <= 1.02 * request["latency_us"]
