@@ -15,6 +15,7 @@
 #include "agent/events/process/lifecycle.h"
 #include "agent/events/tracer.h"
 #include "agent/heap/ledger.h"
+#include "agent/heap/resident/resident.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/io.h"
 #include "agent/interposers/memory_locks.h"
@@ -91,6 +92,7 @@ static bool watches_forks;
 
 void process_before_fork(void) {
     process_notice_fork();
+    resident_review(BEFORE_FORK, NULL);
     objects_lock_between_walks();
     session_before_fork();
     agent_lock_begin_fork();
@@ -224,6 +226,7 @@ __attribute__((constructor)) static void preloaded(void) {
     detours_install_if_needed();
     allocators_start(false);
     sql_entries_start(false);
+    resident_review(BEFORE_MAPPING, NULL);
     stats_count_set_up(began_ns);
     errno = error;
 }

@@ -12,6 +12,7 @@ from pex.analysis.events.traffic import traffic_listing
 from pex.analysis.first_screen import stats_appendix, stats_suggestions
 from pex.analysis.heap.first_screen import heap_overview, heap_suggestions, led_by_heap
 from pex.analysis.heap.growth import growth_listing
+from pex.analysis.heap.memory import memory_listing
 from pex.analysis.heap.report import heap_listing, heap_source_report
 from pex.analysis.heap.source import has_heap
 from pex.analysis.jobs.task import next_step, task_listing, task_suggestions
@@ -108,6 +109,7 @@ HEAP_REPORT_TYPES = {
         has_usual_suggestions=False,
     ),
     "growth": ReportType(growth_listing, _ON_HEAP, heap_suggestions, has_usual_suggestions=False),
+    "memory": ReportType(memory_listing, ("--job", "--by job"), has_usual_suggestions=False),
 }
 
 

@@ -44,7 +44,8 @@ def _table(collection: Collection, report_type: ReportType, overview: Overview, 
         lines_left = query.screen - sum(len(each.rows) for each in overview.tables)
         query = replace(query, screen=max(query.screen // 2, lines_left))
     if overview.listing is not None:
-        return arrange(collection, overview.listing, replace(query, screen=overview.rows or query.screen))
+        report = arrange(collection, overview.listing, replace(query, screen=overview.rows or query.screen))
+        return replace(report, appendix=overview.appendix)
     idling = None
     if report_type.ranks_waits and query.folds and not (query.match or query.owner or query.forbid or Window.of(query)):
         collection, idling = without_idling(collection)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from signal import SIGPIPE, SIGTERM
 
+from pex.model.memory import MemoryUse
 from pex.model.metrics import WAIT_CAUSES
 
 Usage = dict[str, int]
@@ -63,6 +64,8 @@ class Job:
     """The CPU time that an attached job used in the session before its hooks were in."""
     preparing_ns: int = 0
     """How long the job waited for pex to prepare native code. Its elapsed time leaves that out."""
+    memory: MemoryUse | None = None
+    """What its peak was made of, if its heap was tracked."""
 
     @property
     def end_ns(self) -> int:

@@ -1,12 +1,17 @@
 """The heap as tables, and back."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 
 from pex.model.heap import Growth, Heap
+from pex.model.job import Job
+from pex.model.memory import MemoryUse
 from pex.records.code_records import read_code, write_code
+from pex.records.errors import Invalid
 from pex.records.schema import heap_subtypes as subtypes
+from pex.records.schema.kinds import LARGEST
 from pex.records.table_io import TableReader, TableWriter
 
 
@@ -27,3 +32,16 @@ def read_heap(tables: TableReader) -> Heap | None:
     change = changes.pop("bytes") * (1 - 2 * np.array(changes.pop("is_fall"), np.int64))
     growth = Growth(**tables.columns(subtypes.POINTS), **changes, change=change)
     return replace(heap, **read_code(subtypes.CODE, tables), growth=growth)
+
+
+def write_memory_use(jobs: list[Job], out: TableWriter) -> None:
+    rows = [SimpleNamespace(job=number, **vars(job.memory)) for number, job in enumerate(jobs) if job.memory]
+    out.objects(subtypes.MEMORY, rows)
+
+
+def read_memory_use(jobs: list[Job], tables: TableReader) -> None:
+    for row in tables.objects(subtypes.MEMORY, dict[str, int]):
+        number, use = row.pop("job"), MemoryUse(**row)
+        if not 0 <= number < len(jobs) or use.untouched > use.heap or sum(row.values()) > LARGEST:
+            raise Invalid("a job's memory use is impossible")
+        jobs[number].memory = use

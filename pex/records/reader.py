@@ -17,7 +17,7 @@ from pex.model.symbol import Symbol
 from pex.records import diagnosis, invariants
 from pex.records.envelope import Record, read_records
 from pex.records.errors import Damaged, Invalid
-from pex.records.heap_records import read_heap
+from pex.records.heap_records import read_heap, read_memory_use
 from pex.records.profile_records import read_profile
 from pex.records.schema import subtypes
 from pex.records.schema.declaration import Subtype
@@ -130,6 +130,7 @@ def _collection(tables: TableReader) -> Collection:
         heap=read_heap(tables),
         trace=read_trace(tables),
     )
+    read_memory_use(collection.jobs, tables)
     collection.tree.latencies = Latencies(**tables.columns(subtypes.PATH_LATENCIES))
     collection.procedures.latencies = Latencies(**tables.columns(subtypes.PROCEDURE_LATENCIES))
     invariants.check(collection)

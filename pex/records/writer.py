@@ -9,7 +9,7 @@ from pex.model.errors import PexError
 from pex.records import invariants
 from pex.records.envelope import RecordSink
 from pex.records.errors import Invalid
-from pex.records.heap_records import write_heap
+from pex.records.heap_records import write_heap, write_memory_use
 from pex.records.profile_records import write_profile
 from pex.records.schema import subtypes
 from pex.records.stack_records import write_stacks
@@ -51,6 +51,7 @@ def _write(collection: Collection, out: TableWriter) -> None:
         write_profile(collection.profile, out)
     if collection.heap:
         write_heap(collection.heap, out)
+        write_memory_use(collection.jobs, out)
     if collection.trace:
         write_trace(collection.trace, out)
     out.records(subtypes.END, [()])

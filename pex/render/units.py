@@ -17,6 +17,8 @@ def duration(microseconds: float) -> str:
 
 
 def size(count: float) -> str:
+    if count < 0:
+        return "-" + size(-count)
     if count < 1000:
         return f"{count:.0f} B"
     for unit in ("kB", "MB", "GB", "TB"):

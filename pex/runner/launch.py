@@ -2,6 +2,7 @@
 
 import errno
 import os
+import resource
 import shutil
 import sys
 from collections.abc import Iterable
@@ -112,6 +113,7 @@ def launch(session: Session, collectors: list[Collector], *, blocked: Iterable[i
 def reap(pid: int, site: Site, timeline: Timeline) -> int:
     """Waits for the command, and notes its end as a job's parent does. Returns its status as a shell gives it."""
     _, status, usage = os.wait4(pid, 0)
+    is_own_peak = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # It starts at our size.
     site.append_to_journal(
         JournalEntry(
             kind=JournalKind.JOB_REAPED,
@@ -122,6 +124,7 @@ def reap(pid: int, site: Site, timeline: Timeline) -> int:
             cpu_ns=round((usage.ru_utime + usage.ru_stime) * 1e9),
             faults=usage.ru_minflt + usage.ru_majflt,
             disk_bytes=(usage.ru_inblock + usage.ru_oublock) * 512,
+            peak_memory_bytes=1024 * usage.ru_maxrss * is_own_peak,
         )
     )
     code = os.waitstatus_to_exitcode(status)

@@ -85,6 +85,8 @@ class ProcessEntry:
     io_before_exec: Usage = field(default_factory=dict)
     """The kernel's count as its latest program began, with the agent's own I/O in it."""
     peak_memory_bytes: int = 0
+    childrens_peak_bytes: int = 0
+    """The highest peak among the children that it has reaped, which the kernel's count at its own end takes in."""
     own_totals: Usage | None = None
     """The kernel's count of the job's usage at its exit."""
     family_totals: Usage | None = None
@@ -290,6 +292,8 @@ class _Replay:
         process = self._latest.get((entry.pid_namespace, entry.local_pid))
         if process is None and entry.pid_namespace:  # The job's first program could not name its namespace.
             process = self._latest.get((0, entry.pid)) if born else None
+        if kind == _REAPED and (reaper := self._latest.get((entry.pid_namespace, entry.parent))):
+            reaper.childrens_peak_bytes = max(reaper.childrens_peak_bytes, figure(entry.peak_memory_bytes))
         if process is None and kind == _REAPED:
             self._reap_stranger(entry, site_uid)
         if process and (process in self._reaped or (born and process.born not in (0, born))):
@@ -398,6 +402,8 @@ def _reap(process: ProcessEntry, entry: JournalEntry) -> None:
     process.reaped_io = file_io(entry.io) if process.own_totals is None else {}
     if os.WIFSIGNALED(entry.status):
         process.signal, process.exit_code = os.WTERMSIG(entry.status), None
+        if process.has_agent and (peak := figure(entry.peak_memory_bytes)) > process.childrens_peak_bytes:
+            process.peak_memory_bytes = max(process.peak_memory_bytes, peak)
     else:
         process.exit_code = os.WEXITSTATUS(entry.status)
 

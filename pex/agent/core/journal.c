@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "agent/interposers/io/child_io.h"
 
@@ -231,6 +232,10 @@ void journal_reaped(pid_t pid, pid_t parent, int status, const struct rusage *us
     struct journal_entry entry = {.kind = JOB_REAPED, .pid = pid, .local_pid = pid, .parent = parent, .status = status};
     add_usage(&entry, usage);
     entry.io = *io;
+    struct rusage own = {0};
+    if (WIFSIGNALED(status)) /* A child's figure starts at its parent's size. */
+        KERNEL(getrusage, RUSAGE_SELF, &own);
+    entry.peak_memory_bytes = usage->ru_maxrss > own.ru_maxrss ? 1024 * usage->ru_maxrss : 0;
     __atomic_compare_exchange_n(recent_exit(pid), &pid, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     own_stack_run(append_reaped, &entry);
 }

@@ -12,7 +12,8 @@ enum urgency {
     FOR_HEAP_PATHS = 65,
     FOR_TALLIES = 70,
     FOR_HEAP_GROWTH = 80,
-    FOR_HEAP_LINES = 92,
+    FOR_HEAP_LINES = 88,
+    FOR_LARGE_BLOCKS = 95, /* Their whole paths. */
     FOR_NAMES = 100,
     FOR_TOTALS = 100000
 };

@@ -57,12 +57,14 @@ static bool join_trace(bool is_new_program) {
 }
 
 void trace_start(bool is_new_program) {
-    bool is_traced = join_trace(is_new_program);
-    if (!ledger_start() && !is_traced)
+    bool is_traced = join_trace(is_new_program), has_ledger = ledger_start();
+    if (!has_ledger && !is_traced)
         return;
     trace_muted++;
     heap_follow_sanitizer();
     got_start_patching();
+    if (has_ledger)
+        resident_start(is_new_program);
     if (is_traced)
         signals_watch();
     trace_muted--;

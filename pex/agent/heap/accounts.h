@@ -19,6 +19,7 @@ struct account {
     uint32_t *index; /* A hash table of its sites' rows. */
     uint32_t index_mask, site_count;
     uint16_t number;
+    bool is_path_important; /* The sites that are being looked up may take the last of the storage. */
     pid_t tid;
 } __attribute__((aligned(128)));
 

@@ -6,6 +6,7 @@
 
 #include "agent/events/trace.h"
 #include "agent/heap/ledger.h"
+#include "agent/heap/resident/resident.h"
 
 #define HEAP_KINDS (BIT(EVENT_ALLOC) | BIT(EVENT_FREE))
 
@@ -33,8 +34,10 @@ HOT void *heap_allocated_by(const void *caller, const char *function, void *bloc
     if (unlikely(!block)) {
         heap_leave_new(); /* What comes next is the program's handler, or an exception. */
     } else if (!trace_muted && !heap_awaits_engine) {
-        if (ledger_is_on && !sampling_passes_over(size))
+        if (ledger_is_on && !sampling_passes_over(size)) {
+            resident_poll(block, size, caller);
             ledger_add(block, size, caller);
+        }
         if (trace_wants(BIT(EVENT_ALLOC)))
             trace_block(EVENT_ALLOC, function, block, KNOWN(size), ticks());
     }

@@ -8,6 +8,7 @@
 #include "agent/events/own.h"
 #include "agent/heap/booking.h"
 #include "agent/heap/growth.h"
+#include "agent/heap/resident/resident.h"
 #include "agent/process.h"
 #include "runtimes/agent.h"
 
@@ -59,6 +60,7 @@ void ledger_unmap(void) {
     shadow_unmap();
     accounts_unmap();
     sampling_unmap();
+    resident_unmap();
 }
 
 void ledger_forked(void) {
@@ -66,10 +68,12 @@ void ledger_forked(void) {
         accounts_forked();
         sampling_start();
         blocks_forked(!per_thread_peek(visitor)->visit);
+        resident_forked();
     }
 }
 
 void ledger_exiting(void) {
+    resident_review(BEFORE_END, NULL);
     if (ledger_is_on)
         peak_leave();
 }
@@ -143,6 +147,32 @@ static bool begin_with_sites(struct visit *visit) {
     }
     count_lost();
     return false;
+}
+
+enum site_kind { PRESENT, OF_MAPPINGS, OF_MANAGED_CODE, OF_COUNTED_CALLS };
+
+static uint32_t site_of_kind(enum site_kind kind, const void *caller) {
+    if (kind != OF_MANAGED_CODE)
+        return kind == OF_COUNTED_CALLS ? heap_site_of_counted_calls() : present_site(caller);
+    uint32_t site = 0;
+    FOR_EACH_RUNTIME (runtime)
+        if (!site && runtime != &native_runtime && runtime->heap_site)
+            site = runtime->heap_site(NULL);
+    return site;
+}
+
+/* The site for much memory. Its path is kept whole when others are folded, for as long as the last storage lasts. */
+static __attribute__((noinline)) uint32_t important_site(enum site_kind kind, const void *caller) {
+    uint32_t site = site_of_kind(kind, caller);
+    if (!site || !(ledger_row(site)->flags & HEAP_IS_FOLDED) || !storage_allows(0, FOR_LARGE_BLOCKS))
+        return site;
+    struct thread *thread = this_thread;
+    for (struct frame *frame = thread->base; thread->counting && frame <= thread->top; frame++)
+        frame->has_native_site = frame->has_python_site = false;
+    sites_account()->is_path_important = true;
+    site = site_of_kind(kind, caller);
+    sites_account()->is_path_important = false;
+    return site;
 }
 
 static __attribute__((noinline)) void meet_tick(struct account *account) {
@@ -226,7 +256,11 @@ static void add(const void *address, uint64_t size_or_ticket, bool needs_site, c
     struct visit visit;
     if (!begin_with_sites(&visit))
         return;
-    struct live_block block = {(uintptr_t)address, needs_site ? present_site(caller) : heap_site_root(),
+    bool is_large = size_or_ticket >= LARGE_BLOCK_SIZE;
+    struct live_block block = {(uintptr_t)address,
+                               !needs_site ? heap_site_root()
+                               : is_large  ? important_site(PRESENT, caller)
+                                           : present_site(caller),
                                size_or_ticket};
     if (remember(block))
         book_block(block, ALLOCATION);
@@ -321,12 +355,13 @@ bool ledger_move(const void *address, const void *caller, bool is_same) {
     return block.site;
 }
 
-static uint32_t find_site(const void *caller, bool is_mapping) {
+static uint32_t find_site(const void *caller, enum site_kind kind, bool is_important) {
     struct visit visit;
-    if (!ledger_is_on || !begin_with_sites(&visit))
+    bool is_in_hook = kind >= OF_MANAGED_CODE && this_thread->busy && this_thread->counting;
+    if (!ledger_is_on || !(is_in_hook ? session_is_collecting() && begin(&visit) : begin_with_sites(&visit)))
         return 0;
-    uint32_t site = present_site(caller);
-    if (is_mapping) {
+    uint32_t site = !account_claim() ? 0 : (is_important ? important_site : site_of_kind)(kind, caller);
+    if (kind == OF_MAPPINGS) {
         site = sites_find(sites_account(), site, 0, 0) ?: sites_add(HEAP_MAPPINGS, site, 0, 0);
         site *= ledger_row(site)->kind == HEAP_MAPPINGS;
     }
@@ -335,11 +370,19 @@ static uint32_t find_site(const void *caller, bool is_mapping) {
 }
 
 uint32_t ledger_site(const void *caller) {
-    return find_site(caller, false);
+    return find_site(caller, PRESENT, false);
+}
+
+uint32_t ledger_managed_site(bool is_important) {
+    return find_site(NULL, OF_MANAGED_CODE, is_important);
+}
+
+uint32_t ledger_site_of_counted_calls(bool is_important) {
+    return find_site(NULL, OF_COUNTED_CALLS, is_important);
 }
 
 uint32_t ledger_mapping_site(const void *caller) {
-    return find_site(caller, true);
+    return find_site(caller, OF_MAPPINGS, false);
 }
 
 void ledger_charge(uint32_t site, int64_t bytes) {

@@ -3,6 +3,7 @@
 #include "agent/calls/deferral.h"
 #include "agent/heap/booking.h"
 #include "agent/heap/ledger.h"
+#include "agent/heap/resident/resident.h"
 
 #define OWN(variable) ((typeof(variable) *)per_thread_shifted(&(variable), offset))
 
@@ -51,7 +52,7 @@ HOT void add(const void *address, size_t size, const void *caller) {
     struct thread *thread = this_thread;
     uintptr_t offset = per_thread_offset;
     if (unlikely(!is_quick(thread, offset) || thread->hook_slot || thread->top == thread->base ||
-                 size >> BLOCK_SIZE_BITS)) {
+                 size >= LARGE_BLOCK_SIZE)) {
         ledger_add_slowly(address, size, caller);
         return;
     }

@@ -71,7 +71,7 @@ void heap_follow_sanitizer(void) {
     is_followed = install && install(allocated, freeing);
     dlerror(); /* The program must not find our error. */
     for (struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
-        if (tracer->kinds & HEAP_KINDS && !strstr(tracer->name, "map")) {
+        if (tracer->kinds & HEAP_KINDS && tracer->detour != DETOUR_ALL_CALLS) {
             tracer->detour = NO_DETOUR; /* A sanitizer's allocator does not go on to the C library's. */
             tracer->kinds &= is_followed ? ~HEAP_KINDS : UINT64_MAX;
         }

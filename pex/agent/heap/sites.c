@@ -73,7 +73,8 @@ uint32_t sites_add(enum heap_row_kind kind, uint32_t parent, uint32_t procedure,
     struct heap_site site = {
         .parent = parent, .account = account->number, .procedure = procedure, .location = location};
     bool is_folded = kind == HEAP_FRAME && ledger_row(parent)->flags & HEAP_IS_FOLDED;
-    uint32_t row = is_folded ? 0 : make(account, kind, site, FOR_HEAP_PATHS);
+    uint32_t row =
+        is_folded ? 0 : make(account, kind, site, account->is_path_important ? FOR_LARGE_BLOCKS : FOR_HEAP_PATHS);
     if (row)
         return row;
     if (!ledger_header()->folded)

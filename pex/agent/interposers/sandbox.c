@@ -12,6 +12,7 @@
 #include "agent/events/io/operation.h"
 #include "agent/events/locks/futexes.h"
 #include "agent/heap/ledger.h"
+#include "agent/heap/mappings.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/io/io.h"
 #include "agent/interposers/namespaces.h"
@@ -157,6 +158,8 @@ INTERPOSER(long, syscall, (long number, long a, long b, long c, long d, long e, 
     if (unlikely(number == SYS_exit_group || (number == SYS_exit && is_single_threaded())))
         process_exiting(a);
     note_call(number, a, b, c, d, e);
+    if (mapping_call_is_wanted(number))
+        return mapping_call(REAL(syscall), number, a, b, c, d, e, f);
     if (futex_is_wanted(number))
         return futex_call(REAL(syscall), a, b, c, d, e, f);
     if (raw_io_is_wanted(number))

@@ -172,7 +172,7 @@ static void visit_requests(const struct patching *patching, request_visitor *vis
         visit(patching, &(struct request){each->name, each->detour, each->at_entry ?: each->replacement, each->real,
                                           &each->bypass, each->at_entry && !each->goes_below, each->goes_below});
     for (struct tracer *each = __start_pex_tracers; each < __stop_pex_tracers; each++)
-        if (each->goes_below || each->bypass || each->kinds & kinds)
+        if (each->goes_below || each->bypass || each->detour == DETOUR_ALL_CALLS || each->kinds & kinds)
             visit(patching, &(struct request){each->name, each->detour, each->replacement, each->real, &each->bypass,
                                               false, each->goes_below});
 }

@@ -8,6 +8,7 @@ import numpy as np
 
 from pex.analysis.heap.growth import RATE, TOO_SHORT, growth_of
 from pex.analysis.heap.margins import MARGINS
+from pex.analysis.heap.memory import largest_job_table, resident_finding
 from pex.analysis.heap.options import resolve_heap
 from pex.analysis.heap.report import all_exited, flat_listing
 from pex.analysis.heap.selection import HeapSelection
@@ -34,7 +35,7 @@ def heap_overview(collection: Collection, query: Query) -> Overview:
     options = ["--tree", "--sort unfreed", *["--source"] * (query.level == "statement")]
     options = _whole(collection, query, options + ["--by job"] * (len(collection.jobs) > 1))
     options += ["--tree"] * bool(len(collection.tree)) + ["--type trace"] * bool(collection.trace)
-    return Overview(findings, options=options, listing=listing, rows=_ROWS)
+    return Overview(findings, options=options, listing=listing, rows=_ROWS, appendix=largest_job_table(collection))
 
 
 def led_by_heap(overview: Callable[[Collection, Query], Overview]) -> Callable[[Collection, Query], Overview]:
@@ -87,6 +88,7 @@ def _findings(selection: HeapSelection, listing: Listing) -> Iterator[Finding]:
     # The heading's elapsed time leaves out the preparing of native code, and must not seem to end before the peak.
     when: tuple[Word, ...] = (" at ", heap.peak_ns) if heap.peak_ns and heap.peak_ns <= collection.elapsed_ns else ()
     yield Finding("Peak", (*_total(listing, "peak_bytes"), *when, *_holders(listing, "peak_bytes", "held")))
+    yield from filter(None, [resident_finding(collection)])
     title, verb = ("Never freed", "left") if all_exited(collection) else ("Held at the end", "held")
     yield Finding(title, (*_total(listing, "unfreed_bytes"), *_holders(listing, "unfreed_bytes", verb)))
     growth = growth_of(selection) if len(heap.growth) else None

@@ -11,7 +11,7 @@ from pex.model.collection import Collection
 from pex.model.errors import PexError
 from pex.model.metrics import HEAP_METRICS
 
-HEAP_TYPES = ("heap", "growth")
+HEAP_TYPES = ("heap", "growth", "memory")
 _FIGURES = [metric.column for metric in HEAP_METRICS]
 _NOT_OF_CALLS = {"--by statement", "--source", "--charge-back", "--job", "--thread", "--under", "--callers", *INDEXING}
 
@@ -30,6 +30,8 @@ def implies_heap(collection: Collection, asked: Query) -> bool:
 
 def resolve_heap(collection: Collection, query: Query) -> tuple[Collection, Query]:
     """A person's list names the program's own statements, unless an option asks for other code."""
+    if query.type == "memory":
+        return collection, query
     is_list = query.view != "tree" and not query.callers
     if query.type == "growth" or (query.folds and is_list and not query.level):
         query = replace(query, charge_back=True)
@@ -54,7 +56,7 @@ def figure_named(word: str | None) -> str | None:
 
 def check_heap(collection: Collection, query: Query) -> None:
     name, again = collection.name, f"`pex run MEMORY -- {collection.command or 'COMMAND'}`"
-    if collection.heap is None and (query.type == "growth" or not has_heap(collection)):
+    if collection.heap is None and (query.type != "heap" or not has_heap(collection)):
         keys = 'stgevt = "*ALL"' if collection.trace else "heap = true"
         raise PexError(
             f"--type {query.type} needs the heap's totals, and {name} has none. Collect with {again}, or with {keys} "
@@ -62,7 +64,7 @@ def check_heap(collection: Collection, query: Query) -> None:
         )
     if query.callers and (query.view == "tree" or query.source):
         raise PexError(f"--callers and {'--source' if query.source else '--tree'} are two different reports. Give one.")
-    if query.type == "growth":
+    if query.type != "heap":
         return
     from_events = is_from_events(collection, query)
     if Window.of(query) and not from_events:

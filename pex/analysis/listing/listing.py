@@ -166,6 +166,8 @@ class Overview:
     """Options that show more of the tables."""
     listing: Listing | None = None
     """It takes the place of the report's own listing and appendix."""
+    appendix: "Report | None" = None
+    """The second table, below `listing`."""
     rows: int | None = None
     """How many rows of `listing` to show, if not a whole screen."""
 

@@ -40,6 +40,7 @@ _TYPES = list(REPORT_TYPES | SAMPLED_REPORT_TYPES | TRACE_REPORT_TYPES | HEAP_RE
     help="stats: procedures. callers: who called each. waits: why each waited. task: jobs. skipped: native functions "
     "that could not be patched. requests: latency by route. sql: SQL statements. profile: samples. svc: system calls. "
     "heap: who held the peak and who leaked. growth: whose memory keeps growing. "
+    "memory: what each job's peak by the kernel's count was made of. "
     "On a trace, also trace: events in order. stacks: where each thread was last. io, locks, traffic, commits: "
     "summaries.",
 )

@@ -2,11 +2,13 @@
 
 import os
 import time
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
 from pex.collectors.builder import CollectionBuilder
+from pex.collectors.heap.books import Books, memory_use
 from pex.collectors.heap.ledger import LARGEST_TICK
 from pex.collectors.heap.locations import Locations
 from pex.collectors.heap.reader import LedgerReader
@@ -17,10 +19,12 @@ from pex.model.columns import NONE, Column, Mask
 from pex.model.forest import nearest
 from pex.model.heap import Heap
 from pex.model.job import Thread
+from pex.model.metrics import PEAK_MEMORY
 from pex.model.numbering import Numbering
 from pex.model.samples.code import Location
 from pex.process.procfs import CLOCK_TICK_S, age_s
 from pex.runtimes.table import BY_SYMBOL_KIND
+from pex.session.process_table import JobKey
 from pex.session.since import Since
 from pex.symbols.source.files import readable_for
 from pex.symbols.source.indexing import embed_source, name_heap_locations
@@ -46,6 +50,7 @@ def read_heap(builder: CollectionBuilder, since: Since) -> None:
         if peak_tick >= timeline.began:
             heap.peak_ns = timeline.ns(min(peak_tick, builder.now) - timeline.began)
         _add_stacks(builder, heap, totals, since)
+        _add_memory_use(builder, heap, totals)
         add_heap_warnings(builder, totals)
 
     builder.steps.append(add)
@@ -78,6 +83,20 @@ def _add_stacks(builder: CollectionBuilder, heap: Heap, totals: Totals, since: S
         may_read=may_read,
         keep_text=session.definition.embed_source,
     )
+
+
+def _add_memory_use(builder: CollectionBuilder, heap: Heap, totals: Totals) -> None:
+    programs = defaultdict[JobKey, list[Books]](list)
+    for ledger in totals.ledgers:
+        programs[ledger.job].append(ledger.books)
+    if len(totals.ledgers) == 1:  # If the heap is sampled, the ledger's own figure is a different estimate.
+        (alone,) = programs.values()
+        alone[0] = alone[0]._replace(live_peak=int(heap.stacks["peak_bytes"].sum()))
+    for process, number in builder.jobs.items():
+        job = builder.collection.jobs[number]
+        job.memory = memory_use(programs[process.key], job.usage.get(PEAK_MEMORY.name, 0))
+        if job.memory:  # A survey's count is exact, and may be a little above the kernel's running one.
+            job.usage[PEAK_MEMORY.name] = job.memory.kernel_peak
 
 
 def _file_of(heap: Heap, location: Location) -> str | None:

@@ -16,6 +16,7 @@ from pex.abi.heap import (
     HeapSite,
     PeakFile,
 )
+from pex.collectors.heap.books import Books
 from pex.collectors.heap.ledger import LARGEST_TICK, DamagedLedger, Ledger
 from pex.collectors.heap.totals import Frame, ImageName, LedgerSummary, Totals
 from pex.model.columns import NONE, Column, Figures, distinct, group_ids, joined
@@ -177,4 +178,6 @@ def _summary(ledger: Ledger) -> LedgerSummary:
         is_folded=bool(header.folded),
         lost=figure(header.lost),
         has_peak_slot=header.peak_slot < PEAK_SLOTS,
+        estimated_bytes=ledger.estimated_bytes,
+        books=Books.of(header),
     )

@@ -29,6 +29,8 @@ class Ledger:
     process: ProcessEntry
     replaced_tick: int | None = None
     """When an exec ended its program."""
+    estimated_bytes: int = 0
+    """What has been added to a killed job's figures."""
 
     @property
     def ended_tick(self) -> int | None:

@@ -11,6 +11,7 @@ import numpy as np
 from pex.abi.heap import GROWTH_POINTS, LEDGER_SUFFIX
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.heap.decode import decode
+from pex.collectors.heap.killed import charge_last_pages
 from pex.collectors.heap.ledger import DamagedLedger, Ledger, copy_ledger, copy_peak
 from pex.collectors.heap.retired import load_retired, save_retired
 from pex.collectors.heap.totals import Totals, add_up
@@ -117,6 +118,8 @@ class LedgerReader:
     def _decode(self, batch: list[Ledger]) -> None:
         """The names are read after the ledgers, so that none is missing."""
         self._widen_spacing(batch)
+        for ledger in batch:
+            charge_last_pages(ledger, self._peaks[ledger.header.site_uid])
         is_sampled = bool(self._definition.heap_sample_bytes)
         for uid in {ledger.header.site_uid for ledger in batch}:
             names, parts = self._sites[uid].name_table(), self._parts[uid]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pex.collectors.heap.books import Books
 from pex.collectors.heap.totals import Frame, ImageName, LedgerSummary, Totals
 from pex.files import atomic_write
 from pex.model.stacks import StackTable
@@ -38,7 +39,10 @@ def load_retired(session: Session) -> dict[int, Totals]:
         return {
             int(uid): Totals(
                 peak,
-                [LedgerSummary(name, tuple(job), *rest) for name, job, *rest in ledgers],
+                [
+                    LedgerSummary(name, tuple(job), *rest)._replace(books=Books(*rest[-1]))
+                    for name, job, *rest in ledgers
+                ],
                 [(tuple(job), tid) for job, tid in threads],
                 [Frame(_code(*code), position) for code, position in frames],
                 StackTable(

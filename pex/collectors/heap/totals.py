@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pex.collectors.heap.books import Books
 from pex.model.columns import NONE, Column, empty_column, joined, joined_rows, sum_by
 from pex.model.heap import Growth
 from pex.model.numbering import Numbering
@@ -38,6 +39,8 @@ class LedgerSummary(NamedTuple):
     is_folded: bool
     lost: int
     has_peak_slot: bool
+    estimated_bytes: int
+    books: Books
 
 
 @dataclass

@@ -19,6 +19,11 @@ def add_heap_warnings(builder: CollectionBuilder, totals: Totals) -> None:
         "ran short of storage for the heap's call paths, so later ones are under (folded paths), and their growth may "
         f"be coarse. The totals are right. Raise maxstg ({builder.session.definition.max_storage_kb} KB) to keep them.",
     )
+    warn(
+        lambda ledger: ledger.estimated_bytes,
+        f"was killed while its memory grew. The last {sum(each.estimated_bytes for each in totals.ledgers) / 1e6:,.0f} "
+        "MB are known from the kernel's count, and are charged to the path that was last seen to map or fill memory.",
+    )
     collection.intact &= not warn(
         lambda ledger: ledger.lost,
         "made allocations or frees that could not be booked, for want of memory or in a signal handler that had "

@@ -22,6 +22,21 @@ _CHANGE = Layout(
     Field("is_fall", FLAG, "They are fewer."),
 )
 
+_MEMORY = Layout(
+    "memory use",
+    Field("job", Index(), "The job. The bytes that follow, less the untouched ones, add up to the kernel's peak."),
+    Field("heap", Number(8), "The most that its call paths held at one time."),
+    Field("untouched", Number(8), "The part of that which was not resident."),
+    Field("slack", Number(8), "The allocators' headers and free blocks."),
+    Field("before", Number(8), "The heap from before the attach, the fork or the script's start."),
+    Field("files", Number(8), "Code, static variables and mapped files."),
+    Field("stacks", Number(8), "The threads' stacks."),
+    Field("shared", Number(8), "Shared memory that is no part of its heap."),
+    Field("pex", Number(8), "The agent's own."),
+    Field("earlier_peak", Number(8), "By how much a peak from before the attach was higher."),
+    Field("unexplained", Number(8), "The rest."),
+)
+
 HEAP = Subtype(70, "heap", "One entry, if the heap's totals were kept. Subtypes 71 to 78 need it.", (_HEAP,))
 IMAGES = Subtype(71, "heap images", "One row for each executable or library on a heap stack.", (code.IMAGE,))
 SOURCES = Subtype(72, "heap source files", "One row for each file with a statement on one.", (code.SOURCE,))
@@ -37,6 +52,7 @@ STACKS = Subtype(
 )
 POINTS = Subtype(77, "growth points", "The moments at which live bytes were noted.", (_POINT,))
 CHANGES = Subtype(78, "growth", "One row for each heap stack and point at which its live bytes changed.", (_CHANGE,))
+MEMORY = Subtype(79, "memory use", "One row for each job whose resident memory was surveyed.", (_MEMORY,))
 
 CODE = code.CodeSubtypes(IMAGES, SOURCES, LINES, EXTENTS, LOCATIONS, STACKS)
 HEAP_SUBTYPES = subtypes_in(globals())

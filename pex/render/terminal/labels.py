@@ -93,6 +93,8 @@ def label(row: Row, subject: str, *, hot: bool = False, bare: bool = False) -> L
     if "statement" in row and subject == "statement":
         text, *shorter = map(printable, shorter_forms(row["statement"]))
         return Label(text, is_text=True, shorter=tuple(shorter))
+    if subject == "use":
+        return Label(row["use"])
     if subject == "request":
         return Label(
             printable(row["request"]), marks=f" ({row['unfinished']:,} unfinished)" if row.get("unfinished") else ""

@@ -13,6 +13,8 @@
 #include "agent/core/lock.h"
 #include "agent/events/calls.h"
 #include "agent/events/locks/found_waits.h"
+#include "agent/heap/ledger.h"
+#include "agent/heap/resident/resident.h"
 #include "agent/waits/run_queue.h"
 #include "agent/waits/waits.h"
 
@@ -112,6 +114,8 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     if (read_counters(thread, &figures, &usage) || (int64_t)(record->last - record->mark_ticks) > cpu_clock_interval)
         waited = mark_cpu_clock(thread);
     keep_pace(thread, clamp(waited, 0, gap));
+    if (unlikely(ledger_is_on))
+        resident_end_gap(gap);
     int64_t spent = ticks() - record->last, off = waited;
     if (spent > reading_interval) {
         /* The thread lost the processor in here, as it would have in the program's next lines. That is waiting too. */

@@ -15,6 +15,7 @@
 #include "agent/core/journal.h"
 #include "agent/core/own_stack.h"
 #include "agent/events/process/lifecycle.h"
+#include "agent/heap/resident/resident.h"
 #include "agent/interposers/interposer.h"
 #include "agent/interposers/process/environment.h"
 #include "agent/interposers/process/executable.h"
@@ -89,6 +90,7 @@ static void before_exec(void *argument) {
         return;
     pid_t pid = KERNEL(getpid);
     if (pid == session.pid) {
+        resident_review(BEFORE_END, NULL);
         clock_note_end();
         journal_leaving(JOB_EXECUTING, 0);
     } else {

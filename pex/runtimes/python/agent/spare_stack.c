@@ -68,6 +68,7 @@ struct spare_stack *spare_stack_take(void) {
         KERNEL(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (bottom < 0)
         return NULL;
+    KERNEL(madvise, bottom, size, MADV_RANDOM); /* As `kernel_map` marks the agent's memory. */
     KERNEL(mprotect, bottom, PAGE, PROT_NONE);
     stack = (struct spare_stack *)(bottom + size) - 1;
     *stack = (struct spare_stack){(char *)bottom, size};

@@ -1,0 +1,105 @@
+/* A sorted array of the job's address ranges. */
+#include "agent/heap/resident/ranges.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "agent/core/kernel.h"
+#include "agent/heap/ledger.h"
+#include "agent/heap/resident/pages.h"
+
+struct range *ranges;
+size_t range_count, watched_bytes;
+static size_t capacity; /* In bytes. */
+
+/* How many ranges end above the address. */
+static size_t count_above(uintptr_t address) {
+    size_t low = 0, high = range_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (ranges[middle].end > address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct range *range_from(uintptr_t address) {
+    size_t count = count_above(address);
+    return count ? &ranges[count - 1] : NULL;
+}
+
+static bool insert(size_t at, struct range range) {
+    if ((range_count + 1) * sizeof range > capacity) {
+        long moved = capacity ? KERNEL(mremap, ranges, capacity, 2 * capacity, MREMAP_MAYMOVE) : (long)lazy_pages(PAGE);
+        if (moved <= 0)
+            return false;
+        ranges = (struct range *)moved;
+        capacity = 2 * capacity ?: PAGE;
+    }
+    memmove(ranges + at + 1, ranges + at, (range_count++ - at) * sizeof range);
+    ranges[at] = range;
+    return true;
+}
+
+void ranges_split(uintptr_t address) {
+    size_t count = count_above(address);
+    if (count && ranges[count - 1].start < address && insert(count, ranges[count - 1]))
+        ranges[count - 1].start = ranges[count].end = address;
+}
+
+static int64_t counted_bytes(const struct range *range) {
+    return clamp(range->counted_end, range->start, range->end) - range->start;
+}
+
+void range_stop_watching(struct range *range, enum range_kind kind) {
+    pages_release(range->start, range->end, PAGE_ABSENT);
+    watched_bytes -= range->end - range->start;
+    range->kind = kind;
+}
+
+void ranges_remove(uintptr_t start, uintptr_t end) {
+    if (start >= end)
+        return;
+    ranges_split(start);
+    ranges_split(end);
+    size_t last = count_above(start), first = last;
+    for (; first && ranges[first - 1].start < end; first--) {
+        struct range *range = &ranges[first - 1];
+        if (counted_bytes(range))
+            ledger_charge(range->mapping_site, -counted_bytes(range));
+        if (range->kind == RANGE_WATCHED)
+            range_stop_watching(range, RANGE_OTHER);
+    }
+    if (first < last)
+        memmove(ranges + first, ranges + last, (range_count - last) * sizeof *ranges);
+    range_count -= last - first;
+}
+
+static bool can_merge(const struct range *a, const struct range *b) {
+    return a->kind == b->kind && a->kind != RANGE_WATCHED && !a->counted_end && !b->counted_end &&
+           a->is_discovered == b->is_discovered;
+}
+
+void ranges_add(struct range range) {
+    if (range.start >= range.end)
+        return;
+    ranges_remove(range.start, range.end);
+    size_t at = count_above(range.start);
+    if (at && ranges[at - 1].start == range.end && can_merge(&ranges[at - 1], &range))
+        ranges[at - 1].start = range.start;
+    else if (at < range_count && ranges[at].end == range.start && can_merge(&ranges[at], &range))
+        ranges[at].end = range.end;
+    else if (insert(at, range) && range.kind == RANGE_WATCHED)
+        watched_bytes += range.end - range.start;
+    if (counted_bytes(&range))
+        ledger_charge(range.mapping_site, counted_bytes(&range));
+}
+
+void ranges_unmap(void) {
+    if (capacity)
+        KERNEL(munmap, ranges, capacity);
+    ranges = NULL;
+    capacity = range_count = watched_bytes = 0;
+}
