@@ -345,14 +345,14 @@ void resident_enter_library(const void *caller) {
     static uint64_t paid_until;
     uint32_t site = 0;
     uint64_t now = ticks();
-    if (watched_bytes >= FEWEST_BYTES_OF_ALLOCATOR && (int64_t)(now - paid_until) > 0) {
+    if ((int64_t)(now - paid_until) > 0) {
         site = ledger_managed_site(true);
         int64_t burst = ticks_of_ns(LOOKUP_BURST_NS) * ASKING_SHARE;
         paid_until = now - clamp(now - paid_until, 0, burst) +
                      ASKING_SHARE * clamp(ticks() - now, 0, ticks_of_ns(LONGEST_ASKING_NS));
     }
     note_managed_thread();
-    books_note_filling(site);
+    books_note_filling(watched_bytes >= FEWEST_BYTES_OF_ALLOCATOR ? site : 0);
     waiter_begin(caller, site);
 }
 

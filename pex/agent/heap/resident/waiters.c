@@ -9,6 +9,7 @@
 enum { SLOTS = 128 };
 
 static struct waiter waiters[SLOTS];
+static size_t slots_used;
 static PER_THREAD struct waiter *own_slot;
 
 uint32_t package_at(const void *address) {
@@ -32,6 +33,8 @@ void waiter_begin(const void *caller, uint32_t site) {
             slot->since = ticks();
             slot->site = site;
             *own = slot;
+            for (size_t used; (used = slots_used) <= (size_t)(slot - waiters);)
+                __sync_bool_compare_and_swap(&slots_used, used, used + 1);
             return;
         }
 }
@@ -62,6 +65,16 @@ struct waiter waiter_for(uint32_t package, bool is_any_good) {
         }
     }
     return best_is_in_package || is_any_good ? best : (struct waiter){0};
+}
+
+uint32_t waiter_site_beside(const void *caller, uint32_t (*package_of)(const void *address)) {
+    struct waiter best = {0};
+    for (const volatile struct waiter *slot = waiters; slot < waiters + slots_used; slot++) {
+        struct waiter waiter = {slot->caller, slot->since, slot->site};
+        if (waiter.caller && waiter.since > best.since && package_of(waiter.caller) == package_of(caller))
+            best = waiter;
+    }
+    return best.site;
 }
 
 void waiters_forget(void) {

@@ -19,4 +19,6 @@ void waiter_end(void);
 /* The latest waiter that is in this package, or failing that, if any is good, the latest of all. Zeros if there is
  * none. */
 struct waiter waiter_for(uint32_t package, bool is_any_good);
+/* The site of the latest waiter that is in the same package as this code, or 0. It calls no library. */
+uint32_t waiter_site_beside(const void *caller, uint32_t (*package_of)(const void *address));
 void waiters_forget(void);

@@ -1,6 +1,7 @@
 """Allocators other than the C library's: shared and linked in, with call hooks in them and without."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -108,3 +109,10 @@ def test_a_library_that_is_opened_again(heap, built, keys):
     source = PROGRAMS / "plugin_host.c"
     plugin = built(source, "gcc -O2 -DPLUGIN -shared -fPIC", name="libplugin.so")
     assert heap(built(source, "gcc -O2"), plugin, **keys).under("works") == (3, 288, 0)
+
+
+@slow
+def test_a_librarys_threads_allocate_for_the_python_line_that_waits(heap):
+    pytest.importorskip("polars")
+    stacks = heap(sys.executable, PROGRAMS / "doubles_in_threads.py", **WITHOUT_HOOKS)
+    assert 16_000_000 <= stacks.under("doubles")[2] < 24_000_000

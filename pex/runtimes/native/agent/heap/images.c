@@ -10,6 +10,7 @@
 #include "agent/core/lock.h"
 #include "agent/core/own_stack.h"
 #include "agent/heap/cost.h"
+#include "agent/heap/resident/waiters.h"
 #include "agent/loader/objects.h"
 
 enum { MOST_IMAGES = 2048 };
@@ -35,7 +36,7 @@ static int take_if_holder(struct dl_phdr_info *object, size_t size, void *argume
     search->path = object->dlpi_name;
     if (segment)
         search->image =
-            (struct heap_image){object->dlpi_addr + segment->p_vaddr, segment->p_memsz, object->dlpi_addr, NULL};
+            (struct heap_image){object->dlpi_addr + segment->p_vaddr, segment->p_memsz, object->dlpi_addr, NULL, 0};
     return segment != NULL;
 }
 
@@ -45,7 +46,7 @@ static void find_object(struct search *search) {
     if (!object_find) {
         objects_walk(take_if_holder, search);
     } else if (object_find(search->address, &found) == 0) {
-        search->image = (struct heap_image){found.start, found.end - found.start, found.map->l_addr, NULL};
+        search->image = (struct heap_image){found.start, found.end - found.start, found.map->l_addr, NULL, 0};
         search->path = found.map->l_name;
     }
 }
@@ -98,7 +99,8 @@ static void learn(void *argument) {
     if (search->image.size && image_count < MOST_IMAGES && !known_image_at(search->address)) {
         name_image(search);
         struct heap_image *image = &heap_images[image_count];
-        *image = (struct heap_image){search->image.start, 0, search->image.bias, search->image.procedure};
+        *image = (struct heap_image){search->image.start, 0, search->image.bias, search->image.procedure,
+                                     package_at((void *)search->address)};
         __atomic_store_n(&image->size, search->image.size, __ATOMIC_RELEASE);
         __atomic_store_n(&image_count, image_count + 1, __ATOMIC_RELEASE);
     }

@@ -7,6 +7,7 @@ struct heap_image {
     uintptr_t start, size;
     uintptr_t bias; /* What the loader has added to the file's addresses. */
     struct procedure *procedure;
+    uint32_t package; /* As from `package_at`. */
 };
 
 enum { IMAGE_CACHE_SIZE = 256, IMAGE_CACHE_SHIFT = 14 };

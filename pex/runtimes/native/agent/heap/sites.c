@@ -7,6 +7,7 @@
 #include "runtimes/native/agent/heap/sites.h"
 
 #include "abi/plan.h"
+#include "agent/heap/resident/waiters.h"
 #include "agent/heap/sites.h"
 #include "agent/loader/unwind.h"
 #include "arch/gate.h"
@@ -189,15 +190,23 @@ HOT uint32_t walk_up(struct walk *walk, struct unwind_frame frame) {
     return heap_site_child(heap_site_root(), FOLDED_PROCEDURE, 0);
 }
 
+static uint32_t package_of(const void *address) {
+    return heap_image_at((uintptr_t)gate_true_address(address))->package;
+}
+
 /* `last_call` is the call from the top frame to the allocator. */
 static __attribute__((noinline)) uint32_t unwind_to_site(const void *caller, uintptr_t last_call) {
+    /* A library's own threads work for the managed code that is waiting for it. */
+    uint32_t site = caller && !this_thread->counting ? waiter_site_beside(caller, package_of) : 0;
+    if (site)
+        return site;
     struct scratch *scratch = fresh_scratch();
     if (unlikely(!scratch))
         return 0;
     const struct thread *thread = this_thread;
     struct frame *top = thread->counting ? thread->top : thread->base;
     struct walk walk = {scratch, scratch->passed, thread->base, top, NULL, NULL};
-    uint32_t site = walk_up(&walk, unwind_here());
+    site = walk_up(&walk, unwind_here());
     /* `site` is the one that is kept for `outer`, if that is not NULL. */
     for (const struct frame *outer = walk.reached; walk.next-- != scratch->passed; outer = walk.next->callee) {
         uintptr_t address = walk.next->address, call = 0;
