@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/core/lock.h"
+#include "runtimes/python/agent/heap/free_lists.h"
 #include "runtimes/python/agent/tasks/schedulers.h"
 
 enum { GENERATOR_FLAG = 0x20, AWAITING_FLAGS = 0x80 | 0x200 };
@@ -81,6 +82,8 @@ struct procedure *names_learn_code(struct thread *thread, PyObject *code, PyObje
         procedure->polls_for_child =
             !strcmp(procedure->text, "subprocess") && !strcmp(procedure_name(procedure), "Popen._wait");
         procedure->schedules = schedulers_meet(procedure->text);
+        if (procedure->schedules)
+            free_lists_close_asyncio();
     }
     agent_lock(); /* With no GIL, two threads can be here for the same code. */
     py.set_code_slot(code, code_slot, procedure);

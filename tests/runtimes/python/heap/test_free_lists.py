@@ -25,3 +25,32 @@ def test_under_each_allocator_and_with_no_finalization(pex, python, allocator):
         pytest.skip("this Python does not have that allocator")
     outcome = pex.unnoticed(*command, PROGRAMS / "reuses_objects.py", "_exit", definition="MEMORY")
     assert_only_the_guilty_leak(outcome)
+
+
+def test_a_running_job_gets_its_free_lists_and_destructors_back(pex, puppet, python):
+    puppet.start("FIRST", "CALLTREE", command=puppet.command(python))
+    pex("stop", "FIRST", "--discard")
+    destructors = (
+        "[__import__('ctypes').c_size_t.from_address(id(kind) + object.__basicsize__ + 32).value"
+        " for kind in (list, dict, slice, type(call_f.__code__))]"
+    )
+    # Blocks that lie on free lists still count as allocated.
+    retained = (
+        "(s := __import__('sys'), __import__('gc').collect(), n := s.getallocatedblocks(),"
+        " len([(i,) * 17 for i in range(1000)]), s.getallocatedblocks() - n)[-1] > 900"
+    )
+    before = puppet(destructors)
+    for name in ("ONCE", "AGAIN"):
+        assert puppet(retained)
+        pex("start", name, "MEMORY", "--pid", puppet.process.pid)
+        assert puppet(destructors) != before
+        assert not puppet(retained)
+        puppet(f"len(globals().setdefault('{name}', bytes(54_321)))")
+        pex("stop", name, "--output", f"{name}.pex")
+        puppet("call_f(1)")
+        assert puppet(destructors) == before
+        [kept] = [path for path, each in heap_paths(pex.cwd / f"{name}.pex").items() if each["unfreed_bytes"] > 54_321]
+        assert kept[-1] == ("<module>", 1)
+        assert len(kept) > 1  # The frames that were running at the attach are there, with their lines.
+        assert all(line for _, line in kept)
+    assert puppet(retained)

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <string.h>
 
 #include "runtimes/python/agent/stacks.h"
 
@@ -42,7 +43,7 @@ static struct free_list {
 } lists[MOST_LISTS], *lists_end = lists, *floats, *keys;
 
 /* The types whose lists no count closes. */
-enum { SLICES, LISTS, DICTS, CONTEXTS, YIELDED_VALUES, ASENDS, WRAPPED_TYPES };
+enum { SLICES, LISTS, DICTS, CONTEXTS, YIELDED_VALUES, ASENDS, FUTURE_ITERATORS, WRAPPED_TYPES };
 
 static struct wrapped_type {
     PyObject *type;
@@ -144,6 +145,16 @@ WRAPPER(CONTEXTS)
 WRAPPER(YIELDED_VALUES)
 WRAPPER(ASENDS)
 
+/* Before 3.14 this list is private to _asyncio, so the destructor is replaced by one that has none. */
+static void destroy_future_iterator(PyObject *object) {
+    PyObject *type = python_type(object), *future = python_field(object, 0);
+    py.PyObject_GC_UnTrack(object);
+    ((python_destructor *)python_field(type, FREE_FIELD))(object);
+    py.Py_DecRef(future);
+    if (py.minor > 11) /* The type is on the heap. */
+        py.Py_DecRef(type);
+}
+
 static const struct {
     const char *type;
     python_destructor *function;
@@ -154,6 +165,7 @@ static const struct {
     [CONTEXTS] = {"PyContext_Type", destroy_CONTEXTS},
     [YIELDED_VALUES] = {"_PyAsyncGenWrappedValue_Type", destroy_YIELDED_VALUES},
     [ASENDS] = {"_PyAsyncGenASend_Type", destroy_ASENDS},
+    [FUTURE_ITERATORS] = {"_asyncio.FutureIter", destroy_future_iterator},
 };
 
 static void wrap_destructors(bool is_wanted) {
@@ -319,12 +331,29 @@ static bool find(void) {
 
 /* ---- closing and reopening ---- */
 
+void free_lists_close_asyncio(void) {
+    struct wrapped_type *kind = &wrapped[FUTURE_ITERATORS];
+    if (!is_closed || py.minor >= 14 || kind->type || !python_module("_asyncio"))
+        return;
+    PyObject *types = py.PyObject_CallMethod(py.PyBaseObject_Type, "__subclasses__", NULL);
+    for (ssize_t at = types ? py.PyList_Size(types) : 0; at-- && !kind->type;) {
+        PyObject *type = py.PyList_GetItem(types, at);
+        if (!strcmp(python_type_name(type), WRAPPERS[FUTURE_ITERATORS].type)) {
+            py.Py_IncRef(type);
+            *kind = (struct wrapped_type){type, *python_destructor_slot(type), NULL};
+            wrap_destructors(true);
+        }
+    }
+    python_succeeded(types);
+}
+
 bool free_lists_close(void) {
     if (is_closed || !find())
         return is_closed;
     is_closed = true;
     wrap_destructors(true);
     close_all(owner_of_lists());
+    free_lists_close_asyncio();
     if (python_layout.is_free_threaded) {
         free_list_checks[0].closed = 1; /* The check never holds. */
     } else {

@@ -6,6 +6,8 @@
 /* False if the lists were not found. */
 bool free_lists_close(void);
 void free_lists_reopen(void);
+/* Closes the list that _asyncio keeps for itself, if the program has imported that since the others were closed. */
+void free_lists_close_asyncio(void);
 
 /* Two counts that tell when the lists need another look, each with the value that says they do not. */
 SHARED struct free_list_check {

@@ -1,5 +1,6 @@
 """For each kind of object that has a free list, `innocent` makes and drops some, and `guilty` keeps as many."""
 
+import asyncio
 import contextvars
 import gc
 import sys
@@ -26,6 +27,9 @@ class Thing:
 
 
 producer, thing, shared = produce(), Thing(), [0]
+producer.asend(0)  # The first warning makes their registry.
+future = asyncio.Future(loop=asyncio.new_event_loop())
+future.get_loop().close()
 MAKERS = {
     "float": lambda number: number + 0.5,
     "int": lambda number: number + 100_000,
@@ -40,6 +44,7 @@ MAKERS = {
     "range": lambda number: range(number),
     "context": lambda number: contextvars.Context(),
     "asend": lambda number: producer.asend(number),
+    "future_iterator": lambda number: iter(future),
     "list_iterator": lambda number: iter(shared),
     "tuple_iterator": lambda number: iter(()),
     "range_iterator": lambda number: iter(range(number)),
