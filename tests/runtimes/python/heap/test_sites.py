@@ -34,7 +34,7 @@ def test_every_kind_of_frame(pex, python):
     "keys",
     [
         {"type": "*STATS", "dtaorg": "*FLAT", "heap": True},
-        {"type": "*STATS", "dtaorg": "*HIER", "heap": True, "pgm": ["asyncio", "json"]},
+        {"type": "*STATS", "dtaorg": "*HIER", "heap": True, "pgm": [EVERYWHERE.name]},
         {"type": "*PROFILE", "heap": True},
         {"type": "*TRACE", "trctype": ["*HEAP"]},
     ],

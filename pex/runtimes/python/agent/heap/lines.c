@@ -32,6 +32,7 @@ static struct tables {
 } * tables;
 
 volatile struct cached_line *cached_lines;
+uint64_t lines_salt;
 static python_destructor *destroy_code;
 static bool is_wrapped;
 
@@ -44,6 +45,7 @@ static struct known_code **link_to(uintptr_t code) {
 
 /* This gives the pages back too. */
 static void forget_all(void) {
+    lines_salt += HASH_FACTOR;
     if (KERNEL(madvise, tables, sizeof *tables, MADV_DONTNEED))
         memset(tables, 0, offsetof(struct tables, records));
 }
@@ -53,6 +55,7 @@ static void forget(uintptr_t code) {
     if (!known)
         return;
     *link = known->next;
+    lines_salt += HASH_FACTOR;
     uintptr_t before_first = code + python_layout.at.bytecode - CODE_UNIT;
     for (size_t index = 0; index <= known->length && index < CACHED_INSTRUCTIONS; index++) {
         volatile struct cached_line *entry = lines_entry(before_first + index * CODE_UNIT);

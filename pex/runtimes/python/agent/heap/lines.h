@@ -17,6 +17,9 @@ SHARED volatile struct cached_line {
     uint64_t packed; /* The procedure, and below it the line. */
 } * cached_lines;
 
+/* Changes whenever an instruction's address may come to mean another. */
+SHARED uint64_t lines_salt;
+
 /* These two need the GIL. The first is false if there is no memory. */
 bool lines_start(void);
 void lines_stop(void);
