@@ -10,7 +10,7 @@ from pex.abi.store import CodeEntry, CodeKind
 from pex.arch.current import syscalls
 from pex.collectors.builder import CollectionBuilder
 from pex.collectors.syscalls import slots
-from pex.collectors.syscalls.methods import PRIVILEGE
+from pex.collectors.syscalls.methods import cure_for
 from pex.collectors.syscalls.tally import DAMAGED, NO_STACK, READS, WRITES, Entry, Tally
 from pex.model.samples.profile import BY_HOOKS, LOWER_BOUNDS
 from pex.process.untrusted import figure
@@ -33,7 +33,7 @@ def read_tally(builder: CollectionBuilder, since: Since) -> Tally:
         found = decoded.read(descriptor)
     since.save(decoded)
     method = BY_HOOKS if found.counting else "the kernel's totals of reads and writes"
-    sentences = LOWER_BOUNDS, *[_HOOKS_MISS] * bool(found.counting), PRIVILEGE
+    sentences = LOWER_BOUNDS, *[_HOOKS_MISS] * bool(found.counting), cure_for(session.definition)
     tally = Tally(method, exact=False, warnings=[" ".join(sentences)])
     if found.is_damaged:
         tally.warnings.append(DAMAGED)

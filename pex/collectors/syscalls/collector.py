@@ -11,7 +11,7 @@ from pex.abi.session import SessionOption
 from pex.arch.current import machine
 from pex.collectors.ring_collector import RingCollector
 from pex.collectors.storage import samples_bytes
-from pex.collectors.syscalls.methods import PRIVILEGE, STORE, Method
+from pex.collectors.syscalls.methods import STORE, Method, cure_for
 from pex.definition.model import Definition
 from pex.model.errors import PexError
 from pex.recorder.binding import probe
@@ -76,7 +76,7 @@ class SyscallCollector(RingCollector):
                 return
             except OSError as error:
                 cause = f"the kernel's tracepoint cannot be used ({error.strerror or error})"
-        cure = "Exact counts need a session without `heap`." if session.definition.enters_jobs else PRIVILEGE
+        cure = cure_for(session.definition)
         if choice is Method.TRACEPOINT:
             raise PexError(f"System calls cannot be counted exactly: {cause}. {cure}")
         _prepare_agent(session)

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from pex.definition.model import Definition
 from pex.process.procfs import is_emulated
 
 STORE = "system-calls"
@@ -16,3 +17,8 @@ PRIVILEGE = (
 class Method(StrEnum):
     TRACEPOINT = "tracepoint"
     AGENT = "agent"
+
+
+def cure_for(definition: Definition) -> str:
+    """What it would take to have exact counts."""
+    return "Exact counts need a session without `heap`." if definition.enters_jobs else PRIVILEGE

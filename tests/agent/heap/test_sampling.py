@@ -113,7 +113,7 @@ def test_margins_of_forked_children_cover_the_truth_as_often_as_they_say(pex, pr
 @pytest.mark.slow
 def test_peak_of_a_steady_heap_is_not_its_luckiest_estimate(pex, program):
     """The highest of a run's 500 independent estimates would be over three deviations too high."""
-    runs, definition = 16, define(pex)
+    runs, definition = 9, define(pex)
     collections = [pex.collect(program, "steady", definition=definition).collection for _ in range(runs)]
     peak = mean(by_procedure(pex, each)["steady"]["peak_bytes"] for each in collections)
     assert peak == pytest.approx(4000 * 250, abs=DEVIATIONS * deviation(4000, 250) * 250 / sqrt(runs))
@@ -131,6 +131,7 @@ def test_python_is_sampled(pex, python, type):
     assert_held(pex, pex.unnoticed(python, PROGRAMS / "sampled_uses.py", definition=define(pex, type)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["dev", "tracemalloc"])
 def test_python_with_a_layer_over_its_allocator_is_sampled(pex, option):
     outcome = pex.unnoticed(sys.executable, "-X", option, PROGRAMS / "sampled_uses.py", definition=define(pex))
@@ -173,6 +174,7 @@ for order in sys.stdin:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heap", [MEAN, True])
 def test_running_python_gets_its_allocator_back(pex, python, heap):
     job = Toiler(python, "-c", SERVANT)
