@@ -315,7 +315,7 @@ static void disown_range(void *block) {
 
 /* A range from before the attach is known for an allocator's only when one of its blocks is booked. */
 void resident_meet_block(const void *block, const void *caller) {
-    if (watched_bytes >= FEWEST_BYTES_OF_ALLOCATOR && resident_is_kept())
+    if (block && watched_bytes >= FEWEST_BYTES_OF_ALLOCATOR && resident_is_kept())
         resident_change(disown_range, (void *)block);
     if (reviewed_tick != *kernel_tick) {
         reviewed_tick = *kernel_tick;

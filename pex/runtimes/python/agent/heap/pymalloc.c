@@ -36,6 +36,8 @@ static void *booked(void *block, uint64_t ticket) {
 
 static __attribute__((noinline)) void *allocate_at_point(void *context, size_t size, enum domain domain,
                                                          bool is_zeroed) {
+    if (!trace_muted)
+        resident_poll(NULL, 0, NULL);
     uint64_t ticket = take_ticket(domain, size);
     if (ticket && size && size <= LARGEST_SMALL)
         return booked(MUTED(pymalloc.allocate_zeros(context, 1, PADDED)), ticket);
