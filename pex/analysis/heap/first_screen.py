@@ -18,10 +18,12 @@ from pex.analysis.listing.rows import Row, Rows
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
 from pex.model.metrics import Unit
+from pex.model.symbol import SymbolKind
 from pex.runtimes.languages import abridged, language_of
 
 _ROWS = 10
 _MOST_NAMED = 2
+_LONGEST_TEXT = 40
 _NAMED_SHARE = 0.1
 """After the largest row, a sentence names only those with this share."""
 _NOTABLE_GROWTH = 0.01
@@ -131,8 +133,11 @@ def _growing(rows: list[Row], count: int) -> Finding:
 
 
 def _named(row: Row) -> str:
-    name = abridged(language_of(row["kind"]).short_name(row["procedure"] or "(no procedure)"))
+    language = language_of(row["kind"])
+    name = abridged(language.short_name(row["procedure"] or "(no procedure)"))
+    if name in language.module_bodies and row["source"] and len(row["source"]) <= _LONGEST_TEXT:
+        name = f"`{row['source']}`"
     details = [f"{basename(row['file'])}:{row['line']}"] if row["file"] and row["line"] else []
     if through := row["charged_through"]:
-        details.append(f"through {abridged(language_of(row['kind']).short_name(through))}")
+        details.append(f"through {abridged(language_of(SymbolKind.NATIVE).short_name(through))}")
     return f"{name} ({', '.join(details)})" if details else name

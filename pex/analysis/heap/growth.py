@@ -23,7 +23,7 @@ from pex.runtimes.languages import is_import_frame, language_of
 
 RATE = "growth_bytes_per_s"
 TOO_SHORT = "No job ran for long enough to tell what keeps growing."
-_CALLERS_NAMED = 3
+_CALLERS_NAMED = 4
 _MOST_IDLE = 0.5
 """The share of a running job's time that may count as idle. A heap that stood still for longer has settled."""
 
@@ -86,7 +86,7 @@ def growth_of(selection: HeapSelection) -> Listing:
     is_apart = not query.by_owner_alone and (query.owner or selection.owners.several)
     of_code = [
         TableColumn("charged_through", "through", Priority.LOW),
-        TableColumn("callers", "called from", Priority.MEDIUM, is_sentence=True),
+        TableColumn("callers", "called from", Priority.HIGH),
     ]
     return Listing(
         title=f"What keeps growing{of_window(query)}",
@@ -97,7 +97,7 @@ def growth_of(selection: HeapSelection) -> Listing:
         shown=[
             TableColumn(RATE, "per second"),
             TableColumn("trend", "trend"),
-            TableColumn("grown_bytes", "grew by", Priority.HIGH),
+            TableColumn("grown_bytes", "grew by", Priority.MEDIUM),
             TableColumn("live_bytes", "holds", Priority.LOW),
             *[TableColumn("jobs", "jobs", Priority.HIGH)] * (len(lives) > 1 and not is_apart),
             *(shown_owner(selection.owners) if is_apart else []),

@@ -32,7 +32,7 @@ _SHOWN = (
     TableColumn("peak_bytes", "at peak", Priority.HIGH),
     TableColumn("unfreed_bytes", "never freed", Priority.HIGH),
     TableColumn("unfreed_blocks", "blocks", Priority.LOW, hide_if_empty=True),
-    TableColumn("bytes", "allocated", Priority.MEDIUM),
+    TableColumn("bytes", "allocated", Priority.HIGH),
     TableColumn("allocations", "allocations", Priority.MEDIUM),
     TableColumn("mapped_bytes", "mapped", Priority.MEDIUM, hide_if_empty=True),
     TableColumn("still_mapped_bytes", "still mapped", Priority.LOW, hide_if_empty=True),
@@ -163,7 +163,8 @@ def _shown(selection: HeapSelection, rows: Grouped, prefix: str) -> list[TableCo
     if query.match and not (prefix or query.source or query.by_owner_alone):
         shown.append(TableColumn("cum_peak_bytes", "total at peak", Priority.HIGH))
     if query.charge_back and not (prefix or query.by_owner_alone):
-        shown.append(TableColumn("charged_through", "through", Priority.HIGH))
+        has_text = selection.level == "statement"  # It shows the call.
+        shown.append(TableColumn("charged_through", "through", Priority.LOW if has_text else Priority.HIGH))
     if rows.view != "tree" and not query.by_owner_alone and (query.owner or selection.owners.several):
         shown += shown_owner(selection.owners)
     return shown

@@ -81,7 +81,8 @@ def build_grid(report: Report, page: Page, *, bars: bool) -> list[GridColumn]:
         columns = [column(shown) for shown in wanted]
         if bars and report.listing.has_shares and any(row["percent"] for row in rows):
             title, texts = _share_bars(report, rows, page)
-            columns.insert(1, GridColumn(title, texts, False, Priority.MEDIUM, _BAR_WIDTH))
+            priority = Priority.LOW if "source" in subjects else Priority.MEDIUM
+            columns.insert(1, GridColumn(title, texts, False, priority, _BAR_WIDTH))
     if report.listing.is_source:
         columns[-1].labels = [replace(entry, is_listed=True) for entry in columns[-1].labels]
     return _fitted(columns, [row.get("depth", 0) for row in rows], page, title_of(subjects[0]))
@@ -191,6 +192,9 @@ def _fitted(columns: list[GridColumn], depths: list[int], page: Page, first_subj
             kept.add(column)
 
     floors, wishes = (least, [ranked[-1] for ranked in comfortable]) if room >= sum(least) else (narrowest, least)
+    whole_names = [narrowest[n] if column.labels[0].is_text else least[n] for n, column in enumerate(named)]
+    if sum(whole_names) <= room < sum(least):  # A name with its line says more than the end of that line's text.
+        floors = whole_names
     extras = [wish - floor + 1 for wish, floor in zip(wishes, floors, strict=True)]
     for column, floor, extra in zip(named, floors, extras, strict=True):
         column.width = floor + max(0, room - sum(floors)) * extra // sum(extras)

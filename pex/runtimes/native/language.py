@@ -19,7 +19,7 @@ _FUTEX_USES: dict[FutexUse, re.Pattern[str]] = {
 }
 _ALLOCATOR = re.compile(
     r"(?:(?:[mc]|re|pn?)alloc(?:array)?|memalign|(?:str|mem)n?dup|^operator new(?:\[\])?|^__r(?:ust|dl|g)_alloc)"
-    r"(?:0|_(?:n|usable|internal|impl|aligned|array|large|small|block|zero(?:ed)?|extended|or_[a-z]+))*$",
+    r"(?:0|_(?:n|num|usable|internal|impl|aligned|array|large|small|block|zero(?:ed)?|extended|or_[a-z]+))*$",
     re.IGNORECASE,
 )
 _MAYBE_ALLOCATOR = re.compile(r"alloc(?:ate)?(?:_(?:zeroed|aligned|bytes|mem(?:ory)?))?$", re.IGNORECASE)
