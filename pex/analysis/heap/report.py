@@ -26,11 +26,11 @@ from pex.model.events.kinds import EventKind
 from pex.model.metrics import HEAP_METRICS, Unit
 from pex.model.stacks import any_figure
 
-_NOTABLE_SHARE = 0.05
+_NOTABLE_SHARE, _SLIGHT_SHARE = 0.05, 0.001
 _MOST_PROCEDURES = 5
 _SHOWN = (
     TableColumn("peak_bytes", "at peak", Priority.HIGH),
-    TableColumn("unfreed_bytes", "never freed", Priority.HIGH),
+    TableColumn("unfreed_bytes", "never freed"),
     TableColumn("unfreed_blocks", "blocks", Priority.LOW, hide_if_empty=True),
     TableColumn("bytes", "allocated", Priority.HIGH),
     TableColumn("allocations", "allocations", Priority.MEDIUM),
@@ -106,7 +106,8 @@ def _listing(selection: HeapSelection, rows: Grouped) -> Listing:
     has_frees = "peak_bytes" in stacks.metrics
     missing = [metric.name for metric in HEAP_METRICS if metric.name not in stacks.metrics]
     why = "it was not measured" if has_frees else "frees were not traced. Collect with MEMORY"
-    notable = (fields[prefix + name] for name in ("peak_bytes", "bytes", "unfreed_bytes", "mapped_bytes"))
+    judged = ["peak_bytes", "bytes", "unfreed_bytes", "mapped_bytes", *filter(None, [figure_named(query.sort)])]
+    share = np.max([fields[prefix + name].values / (fields[prefix + name].total or 1) for name in judged], axis=0)
     additive = [*(metric.column for metric in HEAP_METRICS), *MARGINS.values()]
     return Listing(
         title=rows.title + of_window(query),
@@ -120,7 +121,8 @@ def _listing(selection: HeapSelection, rows: Grouped) -> Listing:
         section=rows.section,
         matched=rows.matched,
         landmarks=rows.landmarks,
-        urgent=np.any([each.values > _NOTABLE_SHARE * (each.total or 0) for each in notable], axis=0),
+        urgent=share > _NOTABLE_SHARE,
+        slight=None if query.match or (query.sort or "").startswith("cum") else share < _SLIGHT_SHARE,
         warnings=selection.warnings + selection.owners.warnings({}, "Allocations") + _doubts(selection) * has_frees,
         notes=_notes(selection),
         if_empty="No allocation was found.",

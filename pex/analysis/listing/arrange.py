@@ -50,6 +50,8 @@ def _arrange_flat(listing: Listing, query: Query, sort: Field, ranked_by: str) -
     if query.top is not None:
         order = order[: query.top]
     elif query.folds and query.min_percent is None and query.screen and len(order) > query.screen + 1:
+        if listing.slight is not None and sort.total is not None:
+            order = order[~listing.slight[order] | (order == order[0])]
         order, rest = np.split(order, [query.screen])
         if listing.urgent is not None:
             order = np.append(order, rest[listing.urgent[rest]][:_URGENT_ROWS])

@@ -103,6 +103,8 @@ class Listing:
     """The order of a flat listing's rows where no --sort is given, if it is not that of `default_sort`."""
     urgent: Mask | None = None
     """Rows that belong on the first screen though they are small."""
+    slight: Mask | None = None
+    """Rows of a list that are not worth a line if it is too long for the screen."""
     warnings: list[str] = field(default_factory=list)
     """What is missing or uncertain in these rows. Every format passes them on."""
     findings: list[Finding] = field(default_factory=list)

@@ -105,6 +105,8 @@ class Prose:
             calls = [f"Calls lost, which are in no row: {collection.lost:,}."]
             found += lost_samples(collection.lost, collection.profile) if collection.profile else calls
         found = _rough_times(report) + found + report.warnings + after
+        if collection.heap and report.listing.summary:
+            return [caution for caution in found if UNATTRIBUTED not in caution]
         return sorted(found, key=lambda caution: UNATTRIBUTED not in caution)
 
     def notes(self, report: Report) -> list[str]:

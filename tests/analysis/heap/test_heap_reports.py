@@ -104,6 +104,13 @@ def test_the_first_screen_answers_in_sentences():
     assert "No allocation was found." in screen(with_heap())
 
 
+def test_a_long_table_folds_slight_rows_but_no_leak():
+    made = with_heap(
+        held("main big", 90 * MB), held("main leak", 5, left=5), *(held(f"main f{n}", 9) for n in range(40))
+    )
+    assert pick(rows(made, type="heap", screen=25), "procedure", "omitted") == [("big", 0), ("leak", 0), (None, 40)]
+
+
 def test_a_sampled_heap_has_margins():
     variances = {f"{name}_variance": 0 for name in ("bytes", "unfreed_bytes")}
     made = with_heap(
