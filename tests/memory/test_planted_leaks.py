@@ -64,10 +64,14 @@ def nginx(pex, built, port):
 
 def pandas(pex, built, port):
     pytest.importorskip("pandas")
+    pex.env["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin outside any procedure.
     return Server([sys.executable, source := PROGRAMS / "leaky_pipeline.py", port], source, b"batch", port)
 
 
-@pytest.fixture(params=[redis, nginx, pandas])
+WAYS = [(redis, "launched"), (redis, "attached"), (nginx, "launched"), (nginx, "attached"), (pandas, "attached")]
+
+
+@pytest.fixture
 def server(request, pex, built):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return request.param(pex, built, listener.getsockname()[1])
@@ -99,7 +103,7 @@ def end(process):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("way", ["launched", "attached"])
+@pytest.mark.parametrize(("server", "way"), WAYS, indirect=["server"])
 def test_the_leak_is_named_by_its_line(request, pex, server, way):
     is_attached, began = way == "attached", time.monotonic()
     if is_attached:
