@@ -8,6 +8,8 @@
 #include "agent/heap/ledger.h"
 #include "agent/heap/resident/pages.h"
 
+enum { LARGEST_MERGED = 64 << 20 };
+
 struct range *ranges;
 size_t range_count, watched_bytes;
 static size_t capacity; /* In bytes. */
@@ -77,9 +79,14 @@ void ranges_remove(uintptr_t start, uintptr_t end) {
     range_count -= last - first;
 }
 
-static bool can_merge(const struct range *a, const struct range *b) {
-    return a->kind == b->kind && a->kind != RANGE_WATCHED && !a->counted_end && !b->counted_end &&
-           a->is_discovered == b->is_discovered;
+/* A scan may skip a void within a range, so watched ones merge only while they are small. */
+static bool can_merge(const struct range *low, const struct range *high) {
+    bool is_counted_alike = high->counted_end ? low->counted_end >= low->end : !low->counted_end;
+    return low->end == high->start && low->kind == high->kind && low->is_shared == high->is_shared &&
+           low->is_discovered == high->is_discovered && low->site == high->site && low->package == high->package &&
+           low->mapping_site == high->mapping_site && is_counted_alike &&
+           (!high->counted_end || high->counted_end > high->start) &&
+           (low->kind != RANGE_WATCHED || high->end - low->start <= LARGEST_MERGED);
 }
 
 void ranges_add(struct range range) {
@@ -87,12 +94,15 @@ void ranges_add(struct range range) {
         return;
     ranges_remove(range.start, range.end);
     size_t at = count_above(range.start);
-    if (at && ranges[at - 1].start == range.end && can_merge(&ranges[at - 1], &range))
+    if (at && can_merge(&range, &ranges[at - 1])) {
         ranges[at - 1].start = range.start;
-    else if (at < range_count && ranges[at].end == range.start && can_merge(&ranges[at], &range))
+    } else if (at < range_count && can_merge(&ranges[at], &range)) {
         ranges[at].end = range.end;
-    else if (insert(at, range) && range.kind == RANGE_WATCHED)
-        watched_bytes += range.end - range.start;
+        ranges[at].counted_end = range.counted_end;
+    } else if (!insert(at, range)) {
+        return;
+    }
+    watched_bytes += range.kind == RANGE_WATCHED ? range.end - range.start : 0;
     if (counted_bytes(&range))
         ledger_charge(range.mapping_site, counted_bytes(&range));
 }
