@@ -13,7 +13,7 @@ static struct known {
     const struct method_definition *method;
     const char *name;
     struct procedure *procedure;
-} known[SLOTS] LARGE;
+} * known; /* Mapped at its first use, so that a native job keeps the address space. */
 static size_t known_count;
 
 HOT const struct method_definition *method_of(PyObject *callable) {
@@ -32,8 +32,9 @@ HOT struct known *slot_of(const struct method_definition *method) {
 
 void builtins_remember(const struct method_definition *method, struct procedure *procedure) {
     agent_lock();
-    struct known *slot = slot_of(method);
-    if (slot->method || known_count++ < SLOTS / 2) {
+    known = known ?: lazy_pages(SLOTS * sizeof *known);
+    struct known *slot = known ? slot_of(method) : NULL;
+    if (slot && (slot->method || known_count++ < SLOTS / 2)) {
         slot->procedure = procedure;
         slot->method = method;
         __atomic_store_n(&slot->name, method->name, __ATOMIC_RELEASE);
@@ -78,9 +79,9 @@ void builtins_enter(struct thread *thread, PyObject *callable, const void *calle
     const struct method_definition *method = method_of(callable);
     if (!method)
         return;
-    const struct known *slot = slot_of(method);
+    const struct known *slot = likely(known) ? slot_of(method) : NULL;
     struct procedure *procedure =
-        likely(slot->name == method->name) ? slot->procedure : learn(thread, callable, method);
+        likely(slot && slot->name == method->name) ? slot->procedure : learn(thread, callable, method);
     /* What a counted function calls directly is counted, though `pgm` may not name it. */
     if (likely(thread->top->mark == caller) || thread->top->mark == (const char *)caller + 1 ||
         calls_want(thread, procedure))

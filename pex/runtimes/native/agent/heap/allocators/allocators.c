@@ -19,7 +19,7 @@
 #include "runtimes/native/agent/runner.h"
 #include "runtimes/native/agent/text.h"
 
-enum { MOST_OBJECTS = 4096 };
+enum { MOST_OBJECTS = 2048 };
 
 /* An object that has been searched. The loader's lock guards these and the entries. */
 static LARGE struct searched {
