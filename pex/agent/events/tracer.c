@@ -72,13 +72,36 @@ static void patch_import(const struct dl_phdr_info *object, const char *name, vo
         }
 }
 
-static int patch_object(struct dl_phdr_info *object, size_t size, void *is_pending) {
+struct patching {
+    uint64_t state;   /* Stands for all that the choice of imports depends on, and for the unloads so far. */
+    size_t done, met; /* The first `done` objects of the loader's list have been patched in that state. */
+    bool is_pending;
+};
+
+static int patch_object(struct dl_phdr_info *object, size_t size, void *argument) {
+    struct patching *patching = argument;
     (void)size;
+    if (patching->met++ < patching->done)
+        return 0;
     if (!object_is_relocated(object))
-        *(bool *)is_pending = true;
+        patching->is_pending = true;
     else if (!object_holds(object, patch_object))
         object_visit_imports(object, patch_import, true);
+    patching->done += !patching->is_pending;
     return 0;
+}
+
+/* A program may load hundreds of libraries one by one. False if an object is not ready yet. */
+static bool patch_new_objects(uint64_t unloads) {
+    static struct patching last;
+    uint64_t state = ((tracers_wanted_kinds() * HASH_FACTOR) + unloads) * HASH_FACTOR + (uintptr_t)engine_locks;
+    for (const struct tracer *tracer = __start_pex_tracers; tracer < __stop_pex_tracers; tracer++)
+        state = state * HASH_FACTOR + 4 * (uintptr_t)tracer->real + 2 * (tracer->goes_below && tracer->bypass) +
+                tracer->is_needless;
+    struct patching patching = {.state = state, .done = state == last.state ? last.done : 0};
+    objects_walk(patch_object, &patching);
+    last = patching;
+    return !patching.is_pending;
 }
 
 static void go_below_sanitizer(void) {
@@ -132,7 +155,7 @@ void tracers_patch_got(void) {
             go_below_sanitizer();
         while (dlerror()) /* The second call frees the message. */
             continue;
-        objects_walk(patch_object, &is_pending);
+        is_pending = !patch_new_objects(now.unloads);
     }
     seen = (struct changes){is_pending ? 0 : now.loads, now.unloads};
     kinds_seen = kinds;
