@@ -58,8 +58,7 @@ enum heap_row_kind {
 enum { HEAP_TAIL_CALL = 0x4000000000000000 };
 
 enum heap_site_flag {
-    HEAP_IS_FOLDED = 1 << 0,    /* It is a fold, or the child of one. */
-    HEAP_LACKS_GROWTH = 1 << 1, /* It had no room for a series, so its growth is not known. */
+    HEAP_IS_FOLDED = 1 << 0, /* It is a fold, or the child of one. */
 };
 
 /* A call path, by line, with the blocks that were allocated right there. A free counts for the site of its block. */

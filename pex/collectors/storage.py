@@ -3,6 +3,8 @@
 from pex.definition.model import Definition
 
 _SMALL_AREAS_BYTES = 4 << 20
+_HEAP_AREAS_BYTES = 60 << 20
+"""Enough for the call paths, and those of the heap by line, of a program that imports pandas."""
 
 
 def areas_bytes(definition: Definition) -> int:
@@ -10,7 +12,8 @@ def areas_bytes(definition: Definition) -> int:
     limit = definition.max_storage_kb * 1024
     if definition.type == "*PROFILE" and definition.tracks_heap:
         return limit // 2
-    return max(limit // 5, min(limit // 2, _SMALL_AREAS_BYTES)) if definition.type == "*TRACE" else limit
+    wanted = _HEAP_AREAS_BYTES if definition.tracks_heap else _SMALL_AREAS_BYTES
+    return max(limit // 5, min(limit // 2, wanted)) if definition.type == "*TRACE" else limit
 
 
 def samples_bytes(definition: Definition) -> int:

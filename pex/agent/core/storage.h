@@ -4,13 +4,13 @@
 #include "agent/core/session.h"
 
 /* How much of the session's storage may be in use for a request to be granted, in percent. Histograms give way
- * first, then paths, then each thread's own tallies, and then the heap's growth and lines. What keeps the totals exact
+ * first, then paths, then each thread's own tallies, and then the heap's paths and lines. What keeps the totals exact
  * is granted whatever is in use: a few chunks for each thread, and one for each procedure on its stack. */
 enum urgency {
     FOR_LATENCIES = 25,
     FOR_PATHS = 55,
-    FOR_HEAP_PATHS = 65,
     FOR_TALLIES = 70,
+    FOR_HEAP_PATHS = 80,
     FOR_HEAP_GROWTH = 80,
     FOR_HEAP_LINES = 88,
     FOR_LARGE_BLOCKS = 95, /* Their whole paths. */

@@ -7,7 +7,8 @@
 enum { FINEST_SPACING_NS = 16000000, SERIES_ROWS = GROWTH_POINTS * sizeof(int64_t) / LEDGER_ROW_SIZE };
 
 /* Each point takes a look at every site, which must not cost the job much of the time between two. */
-enum { LEAST_NS_FOR_ROW = 1000 };
+enum { LEAST_NS_FOR_ROW = 2000 };
+enum { LEAST_LARGE_CHANGE = 16384 };
 
 static uint64_t next_point;
 
@@ -27,20 +28,21 @@ static void thin_out(struct ledger_header *header, uint64_t now) {
     next_point = round_up(next_point, header->spacing);
 }
 
-static void make_series(struct heap_site *site) {
-    uint32_t row = ledger_file_take(SERIES_ROWS, FOR_HEAP_GROWTH);
+/* Only a few sites can have changed by much of the whole heap, so those get room however short storage is. */
+static void make_series(struct heap_site *site, int64_t bytes) {
+    bool is_large = __builtin_llabs(bytes - site->steady_bytes) > LEAST_LARGE_CHANGE + ledger_header()->peak / 256;
+    uint32_t row = ledger_file_take(SERIES_ROWS, is_large ? FOR_TOTALS : FOR_HEAP_GROWTH);
     int64_t *series = (int64_t *)ledger_row(row);
     for (int point = 0; row && point < GROWTH_POINTS; point++)
         series[point] = ledger_header()->point_ticks[point] >= site->steady_since ? site->steady_bytes : 0;
-    site->flags |= row ? 0 : HEAP_LACKS_GROWTH;
     __atomic_store_n(&site->series, row, __ATOMIC_RELEASE);
 }
 
 /* `points` has a bit for each new one. Most sites never hold anything, or fill once, and those need no series. */
 static void note(struct heap_site *site, int64_t bytes, uint64_t points) {
-    if (!site->series && bytes != site->steady_bytes && !(site->flags & HEAP_LACKS_GROWTH)) {
+    if (!site->series && bytes != site->steady_bytes) {
         if (site->steady_since) {
-            make_series(site);
+            make_series(site, bytes);
         } else {
             site->steady_since = next_point;
             site->steady_bytes = bytes;
