@@ -4,11 +4,13 @@
 static struct procedure caller = {.id = ROOT_PROCEDURE, .selected = true, .opens = true, .published = true};
 
 static struct sample_sum samples;
+static struct thread *own; /* The state that the scratch thread stands in for. */
 
 struct thread *calibration_thread(void) {
     static LARGE struct frame stack[16];
     static LARGE struct thread scratch;
     scratch = (struct thread){.epoch = NO_EPOCH,
+                              .claimed = true, /* A claim would put the thread's own state in its place. */
                               .base = stack,
                               .top = stack,
                               .limit = stack + COUNT_OF(stack) - 1,
@@ -20,6 +22,7 @@ struct thread *calibration_thread(void) {
     if (!thread_enrol(&scratch, "") || scratch.is_unrecorded)
         return NULL;
     scratch.record->root = 0; /* The runner passes over such a record, and all its nodes. */
+    own = this_thread;
     this_thread = &scratch;
     trace_begin_calibration();
     gaps_start(&scratch);
@@ -29,7 +32,7 @@ struct thread *calibration_thread(void) {
     return &scratch;
 }
 
-void calibration_end(struct thread *thread, struct thread *own) {
+void calibration_end(struct thread *thread) {
     calls_unwind(thread);
     trace_end_calibration();
     this_thread = own;

@@ -23,7 +23,7 @@ struct stopwatch {
 
 /* Makes `this_thread` a scratch thread, with one frame on its stack as a real caller has. NULL if there is no room. */
 struct thread *calibration_thread(void);
-void calibration_end(struct thread *thread, struct thread *own);
+void calibration_end(struct thread *thread);
 
 /* `times_all` has the clock read at every event. */
 struct stopwatch calibration_start(struct thread *thread, bool times_all);

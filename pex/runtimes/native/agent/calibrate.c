@@ -43,7 +43,7 @@ static int32_t cost_of_reading(struct thread *thread) {
 }
 
 static bool measure(void) {
-    struct thread *own = this_thread, *thread = calibration_thread();
+    struct thread *thread = calibration_thread();
     if (!thread)
         return false;
     native_calibrating = true;
@@ -60,7 +60,7 @@ static bool measure(void) {
     calibrated_costs[COST_OF_SAMPLE] = calibration_sample_cost(thread, make_hooked_calls, &plain, 2 * CALLS);
     sample_hook.procedure = &no_procedure;
     calibrated_costs[COST_OF_NATIVE_SKIP] = cost_of(thread, sample_plain, sample_hooked);
-    calibration_end(thread, own);
+    calibration_end(thread);
     native_calibrating = false;
     return true;
 }

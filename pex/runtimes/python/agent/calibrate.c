@@ -134,7 +134,7 @@ static bool measure(struct thread *thread, PyObject *globals, PyObject *builtin)
 
 void calibrate(void) {
     static const struct method_definition IDENTITY = {"identity", identity, METH_O, NULL};
-    struct thread *own = this_thread, *thread = NULL;
+    struct thread *thread = NULL;
     PyObject *globals = py.PyDict_New(), *builtin = py.PyCMethod_New(&IDENTITY, NULL, NULL, NULL);
     bool measured = false;
     calibrating = true;
@@ -144,7 +144,7 @@ void calibrate(void) {
         if (session.options & COUNT_BUILTINS)
             builtins_remember(&IDENTITY, &counted);
         measured = measure(thread, globals, builtin);
-        calibration_end(thread, own);
+        calibration_end(thread);
     }
     calibrating = false;
     if (globals) /* The dict is in a cycle with its functions, which the program's collector must not find. */
