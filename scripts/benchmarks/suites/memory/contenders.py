@@ -12,6 +12,7 @@ MEMORY, SAMPLED, MEMRAY = "MEMORY", "sampled", "memray"
 MEMRAY_DATA = "memray.bin"
 INTERVAL = 512_000
 SAMPLED_LIMIT = 1.03
+MARGINS = 3  # About six standard deviations.
 SAMPLED_NOTE = f"`{SAMPLED}` is a *PROFILE with `heap = {INTERVAL}`, which also samples the CPU every 10 ms."
 
 
@@ -31,7 +32,9 @@ def under_memray(python: str | Path, *arguments: str | Path) -> Command:
 
 
 def check_allocations(bench: Bench, collection: str, job: Job) -> None:
-    if sum(row["allocations"] for row in bench.rows(collection, "--type", "heap")) < job.repeats.total():
+    """A sampled count is an estimate, which may be below the truth."""
+    rows = bench.rows(collection, "--type", "heap")
+    if sum(row["allocations"] + MARGINS * (row.get("allocations_margin") or 0) for row in rows) < job.repeats.total():
         raise BenchmarkError(f"{collection} has fewer allocations than the work made.")
 
 
