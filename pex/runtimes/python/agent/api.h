@@ -24,6 +24,7 @@ enum { METH_NOARGS = 4, METH_O = 8, METH_FASTCALL = 0x80 };
 
 #define PYTHON_FUNCTIONS(X)                                                                                            \
     X(int, Py_AtExit, (void (*)(void)))                                                                                \
+    X(int, Py_AddPendingCall, (int (*)(void *), void *))                                                               \
     X(PyObject *, Py_BuildValue, (const char *, ...))                                                                  \
     X(void, Py_DecRef, (PyObject *))                                                                                   \
     X(void, Py_GetArgcArgv, (int *, void *))                                                                           \

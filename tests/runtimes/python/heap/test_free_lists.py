@@ -18,6 +18,15 @@ def test_each_kind_of_object(pex, python):
 
 
 @pytest.mark.slow
+@pytest.mark.every_python
+def test_each_kind_of_object_when_sampling(pex, python):
+    """With a mean of one byte, the smallest object is missed once in 10**10 times."""
+    pex.may_lose_cpu = True  # The books of the CPU have their own tests.
+    definition = pex.define(type="*PROFILE", heap=1)
+    assert_only_the_guilty_leak(pex.unnoticed(python, "-S", PROGRAMS / "reuses_objects.py", definition=definition))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("allocator", ["debug", "malloc", "mimalloc"])
 def test_under_each_allocator_and_with_no_finalization(pex, python, allocator):
     command = ["env", f"PYTHONMALLOC={allocator}", python, "-S"]

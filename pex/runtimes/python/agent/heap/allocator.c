@@ -183,7 +183,7 @@ void python_heap_follow(bool is_on) {
     note_monitoring(is_wanted);
     if (is_wanted) {
         python_sites_start();
-        if (!heap_sample_bytes && !free_lists_close())
+        if (!free_lists_close())
             journal_note(
                 "has free lists that were not found. An object that Python reuses stays with its first maker.");
     } else {

@@ -331,9 +331,13 @@ static bool find(void) {
 
 /* ---- closing and reopening ---- */
 
+static bool may_asyncio_be_open(void) {
+    return is_closed && py.minor < 14 && !wrapped[FUTURE_ITERATORS].type;
+}
+
 void free_lists_close_asyncio(void) {
     struct wrapped_type *kind = &wrapped[FUTURE_ITERATORS];
-    if (!is_closed || py.minor >= 14 || kind->type || !python_module("_asyncio"))
+    if (!may_asyncio_be_open() || !python_module("_asyncio"))
         return;
     PyObject *types = py.PyObject_CallMethod(py.PyBaseObject_Type, "__subclasses__", NULL);
     for (ssize_t at = types ? py.PyList_Size(types) : 0; at-- && !kind->type;) {
@@ -345,6 +349,22 @@ void free_lists_close_asyncio(void) {
         }
     }
     python_succeeded(types);
+}
+
+static bool is_pending;
+
+static int close_asyncio_between_instructions(void *unused) {
+    (void)unused;
+    struct python_aside aside = python_step_aside();
+    free_lists_close_asyncio();
+    python_step_back(aside);
+    is_pending = false;
+    return 0;
+}
+
+void free_lists_close_asyncio_soon(void) {
+    if (may_asyncio_be_open() && !is_pending)
+        is_pending = !py.Py_AddPendingCall(close_asyncio_between_instructions, NULL);
 }
 
 bool free_lists_close(void) {

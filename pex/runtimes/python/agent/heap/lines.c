@@ -11,6 +11,7 @@
 #include "agent/core/own_stack.h"
 #include "agent/heap/cost.h"
 #include "agent/syscalls/own_memory.h"
+#include "runtimes/python/agent/heap/free_lists.h"
 #include "runtimes/python/agent/names.h"
 
 enum { BUCKETS = 1 << 13, RECORDS_SIZE = 4 << 20, MOST_RUNS = RECORDS_SIZE / 2 / sizeof(struct line_run) };
@@ -128,14 +129,21 @@ static bool needs_name(const struct known_code *known, const struct python_frame
     return !known->procedure && index_in_code(frame) >= known->first_traceable;
 }
 
+static bool is_of_asyncio(const struct procedure *procedure) {
+    return procedure != &other_procedure && !strcmp(procedure->text, "asyncio");
+}
+
 static void learn(void *running) {
     const struct python_frame *frame = running;
     struct python_code code;
     if (!python_read_code(&python_layout, frame->code, &code))
         return;
     struct known_code *known = *link_to(frame->code) ?: add_record(frame->code, &code);
-    if (needs_name(known, frame))
-        known->procedure = named_by_hooks(frame) ?: name(frame, &code);
+    if (!needs_name(known, frame))
+        return;
+    known->procedure = named_by_hooks(frame) ?: name(frame, &code);
+    if (session.options & WITHOUT_HOOKS && is_of_asyncio(known->procedure) && holds_gil() && python_main_state())
+        free_lists_close_asyncio_soon();
 }
 
 static struct python_line line_at(const struct known_code *known, int64_t index) {

@@ -9,6 +9,7 @@
 
 #include "agent/heap/heap.h"
 #include "runtimes/python/agent/heap/allocator.h"
+#include "runtimes/python/agent/heap/free_lists.h"
 
 enum { LARGEST_SMALL = 512, PADDED = LARGEST_SMALL + 1 };
 
@@ -34,8 +35,8 @@ static void *booked(void *block, uint64_t ticket) {
     return block;
 }
 
-static __attribute__((noinline)) void *allocate_at_point(void *context, size_t size, enum domain domain,
-                                                         bool is_zeroed) {
+static __attribute__((noinline)) void *allocate_slowly(void *context, size_t size, enum domain domain, bool is_zeroed) {
+    free_lists_keep_closed();
     if (!trace_muted)
         resident_poll(NULL, 0, NULL);
     uint64_t ticket = take_ticket(domain, size);
@@ -45,18 +46,18 @@ static __attribute__((noinline)) void *allocate_at_point(void *context, size_t s
 }
 
 static __attribute__((aligned(64))) void *allocate_memory(void *context, size_t size) {
-    return sampling_passes_over(size) ? pymalloc.allocate(context, size) : allocate_at_point(context, size, MEM, false);
+    return sampling_passes_over(size) ? pymalloc.allocate(context, size) : allocate_slowly(context, size, MEM, false);
 }
 
 static __attribute__((aligned(64))) void *allocate_object(void *context, size_t size) {
-    return sampling_passes_over(size) ? pymalloc.allocate(context, size)
-                                      : allocate_at_point(context, size, OBJECT, false);
+    return free_lists_are_closed() && sampling_passes_over(size) ? pymalloc.allocate(context, size)
+                                                                 : allocate_slowly(context, size, OBJECT, false);
 }
 
 /* Python has checked that the product fits. */
 static void *allocate_zeros(void *context, size_t count, size_t size) {
     return sampling_passes_over(count * size) ? pymalloc.allocate_zeros(context, count, size)
-                                              : allocate_at_point(context, count * size, MEM, true);
+                                              : allocate_slowly(context, count * size, MEM, true);
 }
 
 static __attribute__((noinline)) void *resize_slowly(void *context, void *old, size_t size) {
