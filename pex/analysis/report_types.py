@@ -108,7 +108,9 @@ HEAP_REPORT_TYPES = {
         layouts={"--source": heap_source_report},
         has_usual_suggestions=False,
     ),
-    "growth": ReportType(growth_listing, _ON_HEAP, heap_suggestions, has_usual_suggestions=False),
+    "growth": ReportType(
+        growth_listing, (*_ON_HEAP, "--tree", "--depth"), heap_suggestions, has_usual_suggestions=False
+    ),
     "memory": ReportType(memory_listing, ("--job", "--by job"), has_usual_suggestions=False),
 }
 

@@ -65,7 +65,7 @@ class Heap(LocatedStacks):
     """When the peak was, counted from the start of the collection. None if that is not known."""
     growth: Growth = field(default_factory=Growth)
     is_replayed: bool = False
-    """Whether a report worked it out from a trace's events. It then has no lines or growth, and is never stored."""
+    """Whether a report worked it out from a trace's events. It then has no lines, and is never stored."""
 
     @property
     def metrics(self) -> list[Metric]:

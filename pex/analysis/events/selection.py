@@ -1,7 +1,7 @@
 """The events that a query selects, and the procedure that each is charged to."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from pex.analysis.listing.code import Code, Codes
 from pex.analysis.naming.own_code import is_plumbing
 from pex.analysis.query.patterns import no_match, select
 from pex.analysis.query.query import Query
-from pex.analysis.query.window import NEVER, Window
+from pex.analysis.query.window import Window
 from pex.analysis.stacks.requests import chosen_symbols, within
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask
@@ -75,7 +75,7 @@ class Selection:
     @property
     def window(self) -> tuple[int, int]:
         """The times that --from and --to select, both ends included."""
-        return self.query.since_ns or 0, NEVER if self.query.until_ns is None else self.query.until_ns
+        return astuple(Window.of(self.query) or Window())
 
     @property
     def selected_stacks(self) -> Mask:

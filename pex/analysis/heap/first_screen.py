@@ -10,7 +10,7 @@ from pex.analysis.heap.growth import RATE, TOO_SHORT, growth_of
 from pex.analysis.heap.margins import MARGINS
 from pex.analysis.heap.memory import largest_job_table, resident_finding
 from pex.analysis.heap.options import resolve_heap
-from pex.analysis.heap.report import all_exited, flat_listing
+from pex.analysis.heap.report import KEEPERS, all_exited, flat_listing
 from pex.analysis.heap.selection import HeapSelection
 from pex.analysis.listing.arrange import APPENDIX_ROWS, arrange
 from pex.analysis.listing.listing import Finding, Listing, Overview, Report, Word
@@ -28,6 +28,8 @@ _NAMED_SHARE = 0.1
 """After the largest row, a sentence names only those with this share."""
 _NOTABLE_GROWTH = 0.01
 """The share of the peak below which growth is left to its own report."""
+_SHORTEST_GROWTH_NS = 10**9
+"""In a shorter run, whatever is being built seems to keep growing."""
 
 
 def heap_overview(collection: Collection, query: Query) -> Overview:
@@ -93,7 +95,7 @@ def _findings(selection: HeapSelection, listing: Listing) -> Iterator[Finding]:
     yield from filter(None, [resident_finding(collection)])
     title, verb = ("Never freed", "left") if all_exited(collection) else ("Held at the end", "held")
     yield Finding(title, (*_total(listing, "unfreed_bytes"), *_holders(listing, "unfreed_bytes", verb)))
-    growth = growth_of(selection) if len(heap.growth) else None
+    growth = growth_of(selection) if len(heap.growth) and heap.growth.time_ns[-1] >= _SHORTEST_GROWTH_NS else None
     if growth is not None and TOO_SHORT not in growth.warnings:
         least = _NOTABLE_GROWTH * (listing.fields["peak_bytes"].total or 0)
         yield _growing([row for row in _largest(growth, RATE) if row["grown_bytes"] >= least], len(growth))
@@ -119,6 +121,7 @@ def _holders(listing: Listing, name: str, verb: str) -> Iterator[Word]:
     for place, row in enumerate(_largest(listing, name)):
         yield f", and {_named(row)} " if place else f". {_named(row)} {verb} "
         yield from _amount(row[name], row[MARGINS[name]])
+        yield _when_called(row.get(KEEPERS[name]))
     yield "."
 
 
@@ -128,8 +131,15 @@ def _growing(rows: list[Row], count: int) -> Finding:
     words: list[Word] = []
     for row in rows:
         jobs = f" in {row['jobs']} jobs" * (row["jobs"] > 1)
-        words += [", and " * bool(words) + f"{_named(row)} by ", (row[RATE], Unit.BYTES), f"/s{jobs} {row['trend']}"]
+        words += [", and " * bool(words) + f"{_named(row)} by ", (row[RATE], Unit.BYTES), f"/s{jobs}"]
+        words += [_when_called(row["growth_caller"]), f" {row['trend']}"]
+        if row["still_from_us"] is not None:
+            words += [" (until the whole heap went still at ", round(row["still_from_us"] * 1000), ")"]
     return Finding("Growing", tuple(words), "--type growth")
+
+
+def _when_called(callers: str | None) -> str:
+    return f" when called from {callers}" if callers else ""
 
 
 def _named(row: Row) -> str:

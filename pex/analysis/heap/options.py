@@ -9,6 +9,7 @@ from pex.analysis.query.window import Window
 from pex.analysis.stacks.requests import has_requests
 from pex.model.collection import Collection
 from pex.model.errors import PexError
+from pex.model.events.kinds import EventKind
 from pex.model.metrics import HEAP_METRICS
 
 HEAP_TYPES = ("heap", "growth", "memory")
@@ -35,10 +36,10 @@ def resolve_heap(collection: Collection, query: Query) -> tuple[Collection, Quer
     is_list = query.view != "tree" and not query.callers
     if query.type == "growth" or (query.folds and is_list and not query.level):
         query = replace(query, charge_back=True)
-    if query.type == "growth":
-        return collection, replace(query, by=query.by or ("statement",))
     collection = with_heap(collection, query)
     assert collection.heap is not None
+    if query.type == "growth":
+        return collection, replace(query, by=query.by or ("procedure" if collection.heap.is_replayed else "statement",))
     has_lines = any(each.line for each in collection.heap.locations)
     if query.folds and is_list and has_lines and not (query.by or query.source):
         query = replace(query, by=("statement",))
@@ -56,7 +57,7 @@ def figure_named(word: str | None) -> str | None:
 
 def check_heap(collection: Collection, query: Query) -> None:
     name, again = collection.name, f"`pex run MEMORY -- {collection.command or 'COMMAND'}`"
-    if collection.heap is None and (query.type != "heap" or not has_heap(collection)):
+    if collection.heap is None and (query.type == "memory" or not has_heap(collection)):
         keys = 'stgevt = "*ALL"' if collection.trace else "heap = true"
         raise PexError(
             f"--type {query.type} needs the heap's totals, and {name} has none. Collect with {again}, or with {keys} "
@@ -64,10 +65,10 @@ def check_heap(collection: Collection, query: Query) -> None:
         )
     if query.callers and (query.view == "tree" or query.source):
         raise PexError(f"--callers and {'--source' if query.source else '--tree'} are two different reports. Give one.")
-    if query.type != "heap":
-        return
     from_events = is_from_events(collection, query)
-    if Window.of(query) and not from_events:
+    if query.type == "growth" and collection.trace and from_events and EventKind.FREE not in collection.trace.kinds:
+        raise PexError(f"--type growth needs frees, and {name} did not trace them. Collect with {again}.")
+    if query.type == "heap" and Window.of(query) and not from_events:
         raise PexError(
             f"--from and --to need the times of allocations, and {name} has only their totals. "
             "Use them with --type growth, or collect with HEAPEVENTS."

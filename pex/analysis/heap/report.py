@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pex.analysis.events.selection import Selection
+from pex.analysis.heap.keepers import keeper_field
 from pex.analysis.heap.margins import MARGINS, margin_field
 from pex.analysis.heap.options import figure_named
 from pex.analysis.heap.selection import HeapSelection, largest_first
@@ -22,11 +23,15 @@ from pex.analysis.stacks.flat import code_keys, flat_rows, rows_by_code
 from pex.analysis.stacks.selection import Grouped
 from pex.analysis.stacks.tree import tree_rows
 from pex.model.collection import Collection
+from pex.model.columns import Column
 from pex.model.events.kinds import EventKind
 from pex.model.metrics import HEAP_METRICS, Unit
 from pex.model.stacks import any_figure
 
-_NOTABLE_SHARE, _SLIGHT_SHARE = 0.05, 0.001
+_NOTABLE_SHARE = 0.05
+_SLIGHT_SHARES = {"peak_bytes": 0.001, "unfreed_bytes": 0.001, "bytes": 0.01, "mapped_bytes": 0.01}
+"""A row that is below all of these is folded."""
+KEEPERS = {"peak_bytes": "peak_caller", "unfreed_bytes": "unfreed_caller"}
 _MOST_PROCEDURES = 5
 _SHOWN = (
     TableColumn("peak_bytes", "at peak", Priority.HIGH),
@@ -62,7 +67,25 @@ def heap_listing(collection: Collection, query: Query) -> Listing:
 def flat_listing(selection: HeapSelection) -> Listing:
     query = selection.query
     named = filter(None, (None if query.by_owner_alone else selection.level, query.owner))
-    return _listing(selection, replace(flat_rows(selection), title=f"Heap by {' and '.join(named)}"))
+    rows = replace(flat_rows(selection), title=f"Heap by {' and '.join(named)}")
+    listing = _listing(selection, rows)
+    if not query.charge_back or query.by_owner_alone or "peak_bytes" in listing.unmeasured:
+        return listing
+    key = code_keys(selection, selection.stacks, selection.code, selection.selected)
+    at_peak, left = (keeper_field(selection, key, rows.totals.key, selection.stacks[name]) for name in KEEPERS)
+    fields = listing.fields | dict(zip(KEEPERS.values(), (at_peak, left), strict=True))
+    large = np.flatnonzero(np.asarray(listing.urgent))
+    is_news = any(row["peak_caller"] not in (None, row["unfreed_caller"]) for row in Rows(fields, large))
+    shown = [*[TableColumn("peak_caller", "held for")] * is_news, TableColumn("unfreed_caller", "left for")]
+    order = _most_held_first(fields) if query.folds else None
+    return replace(listing, fields=fields, shown=[*listing.shown, *shown], default_order=order)
+
+
+def _most_held_first(fields: Fields) -> Column:
+    """The rows that held much, at the peak or at the end, and then the others by what they allocated."""
+    held = np.maximum(fields["peak_bytes"].values, fields["unfreed_bytes"].values)
+    is_much = held >= _SLIGHT_SHARES["peak_bytes"] * (fields["peak_bytes"].total or 0)
+    return np.lexsort((-fields["bytes"].values, -held * is_much))
 
 
 def heap_source_report(collection: Collection, query: Query) -> Report:
@@ -104,10 +127,11 @@ def _listing(selection: HeapSelection, rows: Grouped) -> Listing:
     query, prefix = selection.query, "" if rows.view == "flat" else "cum_"
     fields, stacks = selection.names(rows) | _figures(selection, rows), selection.stacks
     has_frees = "peak_bytes" in stacks.metrics
-    missing = [metric.name for metric in HEAP_METRICS if metric.name not in stacks.metrics]
+    missing = [metric.name for metric in HEAP_METRICS if metric.name not in stacks.metrics or not selection.is_measured]
     why = "it was not measured" if has_frees else "frees were not traced. Collect with MEMORY"
-    judged = ["peak_bytes", "bytes", "unfreed_bytes", "mapped_bytes", *filter(None, [figure_named(query.sort)])]
-    share = np.max([fields[prefix + name].values / (fields[prefix + name].total or 1) for name in judged], axis=0)
+    least = _SLIGHT_SHARES | {figure_named(query.sort) or "peak_bytes": _SLIGHT_SHARES["peak_bytes"]}
+    shares = {name: fields[prefix + name].values / (fields[prefix + name].total or 1) for name in least}
+    is_slight = np.all([shares[name] < least[name] for name in least], axis=0)
     additive = [*(metric.column for metric in HEAP_METRICS), *MARGINS.values()]
     return Listing(
         title=rows.title + of_window(query),
@@ -121,11 +145,11 @@ def _listing(selection: HeapSelection, rows: Grouped) -> Listing:
         section=rows.section,
         matched=rows.matched,
         landmarks=rows.landmarks,
-        urgent=share > _NOTABLE_SHARE,
-        slight=None if query.match or (query.sort or "").startswith("cum") else share < _SLIGHT_SHARE,
+        urgent=np.max(list(shares.values()), axis=0) > _NOTABLE_SHARE,
+        slight=None if query.match or (query.sort or "").startswith("cum") else is_slight,
         warnings=selection.warnings + selection.owners.warnings({}, "Allocations") + _doubts(selection) * has_frees,
         notes=_notes(selection),
-        if_empty="No allocation was found.",
+        if_empty="No allocation was found." if selection.is_measured else "The heap was not measured.",
         unmeasured={start + name: why for name in missing for start in ("", "cum_")},
         meanings={start + name: words for name, words in _MEANINGS.items() for start in ("", "cum_")},
         summary=heading(selection),
@@ -174,6 +198,8 @@ def _shown(selection: HeapSelection, rows: Grouped, prefix: str) -> list[TableCo
 
 def _notes(selection: HeapSelection) -> list[str]:
     query = selection.query
+    if not selection.is_measured:
+        return []
     notes = [CHARGED] * (query.charge_back and not query.by_owner_alone)
     if every := selection.heap.sample_bytes:
         notes.append(f"Figures are estimates, from one sample in {every:,} bytes; ± is a 95% margin.")
@@ -183,6 +209,8 @@ def _notes(selection: HeapSelection) -> list[str]:
 def heading(selection: HeapSelection) -> list[tuple[int, Unit, str]]:
     """The totals of all that the filters select."""
     collection, query = selection.collection, selection.query
+    if not selection.is_measured:
+        return []
     totals = {name: int(column.sum()) for name, column in selection.stacks.metrics.items()}
     names: list[str] = [name for name in ("peak_bytes", "unfreed_bytes", "bytes") if name in totals]
     names += ["mapped_bytes"] * bool(totals.get("mapped_bytes"))

@@ -1,11 +1,13 @@
 """What every report on the heap starts from: its stacks, and the part of them that the query asks about."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from pex.analysis.events.selection import chosen_threads
-from pex.analysis.heap.payers import own_code, requesters
+from pex.analysis.heap.payers import outside_the_program, own_code, requesters
+from pex.analysis.heap.wrappers import is_unnamed
 from pex.analysis.listing.code import Codes
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Fields
@@ -23,10 +25,14 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Figures, Mask
 from pex.model.forest import nearest, of_parent
 from pex.model.heap import Heap
+from pex.model.job import Method
 from pex.model.metrics import HEAP_METRICS
+from pex.model.samples.code import Location
 from pex.model.stacks import StackTable, any_figure
+from pex.model.symbol import NO_PROCEDURE
 from pex.runtimes.languages import is_import_frame
 
+_WITH_AGENT = (Method.JOB_LEVEL, Method.HOOKS, Method.SAMPLES_AND_IO)
 _RANKING = ("peak_bytes", "unfreed_bytes", "bytes", "mapped_bytes")
 
 
@@ -40,12 +46,15 @@ class HeapSelection(StackSelection):
     """The rows whose allocations the filters select."""
     through: Column
     """For each row that was charged to a caller, the symbol that the caller called. NONE for the others."""
+    is_imported: Mask
+    """The rows that were charged to a statement for importing a module."""
     warnings: list[str]
 
     @classmethod
     def of(cls, collection: Collection, query: Query) -> "HeapSelection":
-        heap = collection.heap
-        assert heap is not None
+        assert collection.heap is not None
+        hides_runtime = query.charge_back or (query.folds and query.view == "tree")
+        collection, heap = _with_no_procedure(collection, collection.heap)
         level, symbol, stacks = query.level or "procedure", symbols_of(heap), heap.stacks
         codes = Codes.of(collection, replace(query, by=("procedure" if level == "statement" else level,)))
         matched = codes.selected[symbol]
@@ -59,18 +68,23 @@ class HeapSelection(StackSelection):
             selected[stacks.location[payer[matched[stacks.location]]]] = True
         moved = payer != np.arange(len(stacks))
         called = symbol[stacks.location[nearest(stacks.parent, moved & of_parent(stacks.parent, ~moved))]]
-        is_told = moved & ~symbols_where(collection.symbols, is_import_frame)[called]
+        is_imported = moved & symbols_where(collection.symbols, is_import_frame)[called]
+        is_told = moved & ~is_imported & ~symbols_where(collection.symbols, is_unnamed)[called]
         metrics = {name: column * chosen for name, column in stacks.metrics.items()}
         if not len(stacks):
             metrics = {metric.name: stacks[metric.name] for metric in HEAP_METRICS}
-        owners = Owners.of(collection, query)
+        owners, charged = Owners.of(collection, query), charged_to(replace(stacks, metrics=metrics), payer)
+        if hides_runtime:
+            is_outside = outside_the_program(collection, heap, matched & bool(query.match))
+            charged.location[is_outside], charged.parent[is_outside] = len(heap.locations) - 1, NONE
+            is_told &= ~is_outside
         return cls(
             collection=collection,
             query=query,
             level=level,
             codes=codes,
             owners=replace(owners, active=np.unique(stacks.thread[any_figure(metrics, len(stacks))])),
-            stacks=charged_to(replace(stacks, metrics=metrics), payer),
+            stacks=charged,
             pathless=StackTable(),
             cumulated=list(metrics),
             symbol=symbol,
@@ -80,8 +94,19 @@ class HeapSelection(StackSelection):
             regions=Regions(collection, heap),
             chosen=chosen,
             through=np.where(is_told, called, NONE),
+            is_imported=is_imported,
             warnings=codes.warnings + warnings,
         )
+
+    @cached_property
+    def is_measured(self) -> bool:
+        """False if the agent entered none of the chosen jobs, as it cannot enter a static program."""
+        collection = self.collection
+        threads = chosen_threads(collection, self.query)[0]
+        numbers = {each.job for each, is_in in zip(collection.threads, threads, strict=False) if is_in}
+        jobs = [collection.jobs[number] for number in numbers] if self.query.jobs else collection.jobs
+        has_stacks = threads[self.heap.stacks.thread].any()
+        return bool(has_stacks or not jobs or any(job.memory or job.method in _WITH_AGENT for job in jobs))
 
     def code_at_level(self) -> Column:
         return self.regions.at(self.level)
@@ -114,6 +139,12 @@ class HeapSelection(StackSelection):
 def largest_first(figures: Figures, kept: Mask) -> Column:
     order = np.lexsort([-figures[name] for name in reversed(_RANKING) if name in figures])
     return order[kept[order]]
+
+
+def _with_no_procedure(collection: Collection, heap: Heap) -> tuple[Collection, Heap]:
+    """The last location of the returned heap is `NO_PROCEDURE`."""
+    heap = replace(heap, locations=[*heap.locations, Location(len(collection.symbols), is_system=True)])
+    return replace(collection, symbols=[*collection.symbols, NO_PROCEDURE], heap=heap), heap
 
 
 def _filtered(collection: Collection, heap: Heap, query: Query) -> tuple[Mask, list[str]]:

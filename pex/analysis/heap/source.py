@@ -13,11 +13,10 @@ from pex.model.collection import Collection
 from pex.model.events.kinds import EventKind
 from pex.model.heap import Heap
 from pex.model.samples.code import Location
-from pex.model.symbol import Symbol, SymbolKind
+from pex.model.symbol import NO_PROCEDURE, Symbol
 from pex.runtimes.language import Origin
 from pex.runtimes.languages import language_of
 
-_NO_PROCEDURE = Symbol(SymbolKind.UNKNOWN, "", "", "")
 _WITHOUT_FREES = ("allocations", "bytes", "mapped_bytes")
 
 
@@ -31,7 +30,7 @@ def is_from_events(collection: Collection, query: Query) -> bool:
         return False
     needs_lines = query.source or query.level == "statement"
     has_own_peak = (query.jobs or query.threads) and not (needs_lines or collection.lost)
-    return collection.heap is None or bool(Window.of(query) or has_own_peak)
+    return collection.heap is None or (query.type != "growth" and bool(Window.of(query) or has_own_peak))
 
 
 def with_heap(collection: Collection, query: Query | None = None) -> Collection:
@@ -39,14 +38,17 @@ def with_heap(collection: Collection, query: Query | None = None) -> Collection:
     query = query or Query()
     if not is_from_events(collection, query):
         return collection
+    if is_of_growth := query.type == "growth":  # Its window chooses the time to judge, and not allocations.
+        query = replace(query, since_ns=None, until_ns=None)
     lists_allocators = query.view != "tree" and not (query.callers or query.charge_back)
     selection = Selection.of(collection, query if lists_allocators else replace(query, match=()))
-    stacks, symbols = replayed(selection), [*collection.symbols, _NO_PROCEDURE]
+    (stacks, growth), symbols = replayed(selection, with_growth=is_of_growth), [*collection.symbols, NO_PROCEDURE]
     if EventKind.FREE not in selection.trace.kinds:
         stacks = stacks.only(_WITHOUT_FREES)
     heap = Heap(
         locations=[Location(number, is_system=_is_library(symbol)) for number, symbol in enumerate(symbols)],
         stacks=replace(stacks, location=np.mod(stacks.location, len(symbols)), labels={}),
+        growth=growth,
         is_replayed=True,
     )
     return replace(collection, symbols=symbols, heap=heap)

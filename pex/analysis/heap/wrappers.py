@@ -12,6 +12,7 @@ from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Mask, sum_by
 from pex.model.forest import nearest, nearest_above, over_subtrees
 from pex.model.heap import Heap
+from pex.model.symbol import Symbol
 from pex.runtimes.language import AllocatorName
 from pex.runtimes.languages import language_of
 
@@ -34,8 +35,7 @@ def wrapper_rows(collection: Collection, heap: Heap, is_own: Mask) -> Mask:
     if not (is_own & may_wrap[symbol]).any():
         return np.zeros(len(stacks), bool)
     name = np.array([language_of(each.kind).allocator_name(each) for each in symbols], np.int64)
-    is_unnamed = symbols_where(symbols, lambda each: language_of(each.kind).is_unnamed(each.procedure))
-    is_helper = (is_unnamed | (name == AllocatorName.POSSIBLE))[symbol]
+    is_helper = (symbols_where(symbols, is_unnamed) | (name == AllocatorName.POSSIBLE))[symbol]
     named = nearest(stacks.parent, ~is_helper)
     found: Mask = is_own & (named != NONE) & (name[symbol[named]] == AllocatorName.CERTAIN)
     program = np.unique([each.program for each in symbols], return_inverse=True)[1][symbol]
@@ -47,6 +47,10 @@ def wrapper_rows(collection: Collection, heap: Heap, is_own: Mask) -> Mask:
             break
         found |= is_own & np.isin(symbol, layer)
     return found
+
+
+def is_unnamed(symbol: Symbol) -> bool:
+    return language_of(symbol.kind).is_unnamed(symbol.procedure)
 
 
 class _Behaviour:
@@ -78,20 +82,22 @@ class _Behaviour:
         is_one_per_call = (self._calls == 0) | (paid <= _MOST_BLOCKS_PER_CALL * self._calls)
         rows = np.flatnonzero((may_wrap & is_leaf & is_one_per_call)[symbol] & (blocks > 0))
         caller, of_caller = self._caller[rows], np.append(symbol, NONE)
-        columns = (symbol[rows], self._place[rows], of_caller[caller], of_caller[np.append(self._caller, NONE)[caller]])
+        further, call = of_caller[np.append(self._caller, NONE)[caller]], np.append(self._place, NONE)[caller]
+        columns = (symbol[rows], self._place[rows], call, of_caller[caller], further)
         uses = np.column_stack((*columns, blocks[rows], size[rows]))[np.argsort(symbol[rows], kind="stable")]
         by_symbol = np.split(uses, np.flatnonzero(np.diff(uses[:, 0])) + 1)
         return [int(each[0, 0]) for each in by_symbol if len(each) > 1 and self._serves_callers(each)]
 
     def _serves_callers(self, uses: Column) -> bool:
-        """`uses` has a row for each path to one symbol: that, the place, the caller, its caller, blocks and bytes."""
-        symbol, (place, caller, further, blocks, size) = uses[0, 0], uses.T[1:]
+        """`uses` has a row for each path to one symbol: that, the place, the place of the call, the caller, its
+        caller, blocks and bytes."""
+        symbol, (place, call, caller, further, blocks, size) = uses[0, 0], uses.T[1:]
         if len(places := np.unique(place)) > _MOST_PLACES:
             return False
+        if self._name[symbol] == AllocatorName.POSSIBLE and len(np.unique(call)) > 1:
+            return True
         if len(np.unique(caller)) == 1:  # It may be the inner half of a wrapper.
             caller = further
-        elif self._name[symbol] == AllocatorName.POSSIBLE:
-            return True
         callers, caller = np.unique(caller, return_inverse=True)
         if len(callers) < (2 if self._is_short[symbol] else _MANY_CALLERS):
             return False

@@ -21,7 +21,7 @@ def arrange(collection: Collection, listing: Listing, query: Query) -> Report:
     sort = find_column("--sort", query.sort or listing.default_sort, names, listing.default_sort)
     if sort == "percent":
         sort = listing.default_sort
-    if sort in listing.unmeasured:
+    if query.sort and sort in listing.unmeasured:
         raise PexError(f"--sort {query.sort} has no figures to go by: {listing.unmeasured[sort]}.")
     ranked_by = sort if listing.fields[sort].total is not None else listing.default_sort
     if listing.parent is not None:
@@ -49,12 +49,15 @@ def _arrange_flat(listing: Listing, query: Query, sort: Field, ranked_by: str) -
         order = order[rank.values[order] * 100.0 >= query.min_percent * (rank.total or 0)]
     if query.top is not None:
         order = order[: query.top]
-    elif query.folds and query.min_percent is None and query.screen and len(order) > query.screen + 1:
-        if listing.slight is not None and sort.total is not None:
-            order = order[~listing.slight[order] | (order == order[0])]
-        order, rest = np.split(order, [query.screen])
-        if listing.urgent is not None:
-            order = np.append(order, rest[listing.urgent[rest]][:_URGENT_ROWS])
+    elif query.folds and query.min_percent is None and query.screen:
+        is_long = len(order) > query.screen + 1
+        if listing.slight is not None and sort.total is not None and (is_long or query.brief):
+            is_shown = ~listing.slight[order] | (order == order[:1])
+            order = order[is_shown] if np.count_nonzero(~is_shown) > 1 else order
+        if is_long:
+            order, rest = np.split(order, [query.screen])
+            if listing.urgent is not None:
+                order = np.append(order, rest[listing.urgent[rest]][:_URGENT_ROWS])
     omitted = len(everything) - len(order)
     if not (query.folds and omitted):
         return Rows(listing.fields, order), omitted

@@ -107,8 +107,8 @@ def _add_stacks(
     numbers = {each: number for number, each in enumerate(numbers)}
     location = np.array([numbers[each] for each in found], np.int64)[location]
 
-    of_location = [symbols[each.symbol] for each in profile.locations]
-    polls = np.array([language_of(each.kind).polls_for_child(each) for each in of_location], bool)[location]
+    polling = {number for number, each in enumerate(symbols) if language_of(each.kind).polls_for_child(each)}
+    polls = np.array([each.symbol in polling for each in profile.locations], bool)[location]
     waiting[polls & (waiting == FIRST_CAUSE + Cause.CAUSE_SLEEP)] = FIRST_CAUSE + Cause.CAUSE_CHILD
 
     time_ns, node, count, is_wait = (timed[name].astype(np.int64) for name in ("time_ns", "node", "count", "is_wait"))

@@ -13,7 +13,7 @@ from pex.analysis.listing.code import Codes
 from pex.analysis.listing.owners import Owners
 from pex.analysis.listing.rows import Rows
 from pex.analysis.query.query import Query
-from pex.analysis.query.window import NEVER
+from pex.analysis.query.window import Window
 from pex.analysis.samples.locations import symbols_of
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, group_ids
@@ -95,8 +95,8 @@ def sampled_runs(collection: Collection, query: Query, names: Names, notices: li
         timed = profile.timed_samples.of_threads()
         start, length, waiting = timed.time_ns, timed.count * profile.interval_ns, np.minimum(timed.waiting, 1)
         symbol, thread = symbols_of(profile)[profile.stacks.location[timed.stack]], profile.stacks.thread[timed.stack]
-    since, until = query.since_ns or 0, NEVER if query.until_ns is None else query.until_ns
-    rows = np.flatnonzero((start + length >= since) & (start <= until))
+    window = Window.of(query) or Window()
+    rows = np.flatnonzero((start + length >= window.since_ns) & (start <= window.until_ns))
     if len(rows) > MOST_EVENTS:
         rows = rows[np.argsort(start[rows], kind="stable")[:MOST_EVENTS]]
         notices.append(
@@ -104,7 +104,7 @@ def sampled_runs(collection: Collection, query: Query, names: Names, notices: li
         )
     if not len(rows):
         return None
-    first, last = np.maximum(start[rows], since), np.minimum(start[rows] + length[rows], until)
+    first, last = np.maximum(start[rows], window.since_ns), np.minimum(start[rows] + length[rows], window.until_ns)
     return {
         "start": first,
         "length": last - first,

@@ -8,7 +8,7 @@ from pex.model.words import first_distinct
 from pex.runtimes.language import AllocatorName, FutexUse, Language
 from pex.runtimes.native import names
 
-_RUNTIME_LIBRARY = re.compile(r"lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
+_RUNTIME_LIBRARY = re.compile(r"ld-linux|lib(c|pthread|rt|dl|stdc\+\+|c\+\+|gfortran|cob|sqlite3)[.-]")
 _LOCK_WRAPPER = re.compile(
     r"__gthread|(std|__gnu_cxx|core|alloc|boost|absl|parking_lot(_core)?|lock_api|crossbeam_(channel|utils))::"
 )
@@ -19,9 +19,11 @@ _FUTEX_USES: dict[FutexUse, re.Pattern[str]] = {
 }
 _ALLOCATOR = re.compile(
     r"(?:(?:[mc]|re|pn?)alloc(?:array)?|memalign|(?:str|mem)n?dup|^operator new(?:\[\])?|^__r(?:ust|dl|g)_alloc)"
-    r"(?:0|_(?:n|num|usable|internal|impl|aligned|array|large|small|block|zero(?:ed)?|extended|or_[a-z]+))*$",
+    r"(?:[02]|_(?:n|num|usable|internal|impl|aligned|array|large|small|block|zero(?:ed)?|extended|or_[a-z]+))*$",
     re.IGNORECASE,
 )
+_AFTER_A_WORD = re.compile(r"[a-z]{4}_(?:(?:[mc]|re)alloc|memalign|strn?dup)$")
+"""Such a name may say what a function does with the memory, as `leak_realloc`, or how it gets it, as `safe_malloc`."""
 _MAYBE_ALLOCATOR = re.compile(r"alloc(?:ate)?(?:_(?:zeroed|aligned|bytes|mem(?:ory)?))?$", re.IGNORECASE)
 _CLONE = re.compile(r" ?[\[(]?(?:clone )?\.\w.*")
 _MOST_NAMED = 5
@@ -66,7 +68,7 @@ class NativeLanguage(Language):
     def allocator_name(self, symbol: Symbol) -> AllocatorName:
         name = _CLONE.sub("", names.path_of(symbol.procedure)).rpartition("::")[2]
         if _ALLOCATOR.search(name):
-            return AllocatorName.CERTAIN
+            return AllocatorName.POSSIBLE if _AFTER_A_WORD.search(name) else AllocatorName.CERTAIN
         return AllocatorName.POSSIBLE if _MAYBE_ALLOCATOR.search(name) else AllocatorName.NO
 
     def is_runtime_library(self, program: str) -> bool:

@@ -1,14 +1,17 @@
 """What counts as growing, and the report on it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from pex.analysis.heap.trend import growth_rates
 from pex.model.job import Thread
-from tests.analysis.build import job, pick
+from pex.model.symbol import Symbol, SymbolKind
+from tests.analysis.build import MS, job, pick
 from tests.analysis.heap.test_heap_reports import screen
-from tests.analysis.heaps import SECOND, held, with_heap
-from tests.analysis.traces import rows
+from tests.analysis.heaps import SECOND, held, installed, with_heap
+from tests.analysis.traces import event, rows, traced
 
 T = np.arange(65)
 NOISE = np.random.default_rng(1).integers(0, 2000, len(T))
@@ -51,8 +54,8 @@ def test_what_does_not(live):
 
 def test_a_leak_is_not_hidden_by_another_path_through_its_statement():
     made = with_heap(
-        held("main remember put@3", 1, live=1000 * T),
-        held("main batch put@3", 1, live=10**6 * (T % 7)),
+        held("main remember put@3", 64_000, live=1000 * T),
+        held("main batch put@3", 6 * 10**7, peak=1, live=10**6 * (T % 7)),
         held("main warm", 1, live=10**6 * np.minimum(T, 9)),
         jobs=RUNNING,
     )
@@ -60,7 +63,7 @@ def test_a_leak_is_not_hidden_by_another_path_through_its_statement():
         rows(made, type="growth"), "procedure", "line", "callers", "growth_bytes_per_s", "grown_bytes", "trend"
     )
     assert found == [("put", 3, "main › remember", 1000, 64_000, "▁▂▂▃▄▄▅▅▆▇▇█")]
-    assert "Growing: put (app.py:3) by 1.00 kB/s ▁▂▂▃" in screen(made)
+    assert "Growing: put (app.py:3) by 1.00 kB/s when called from remember:1 ▁▂▂▃" in screen(made)
 
 
 def test_a_leak_that_is_spread_over_paths():
@@ -77,6 +80,49 @@ def test_a_server_that_went_idle_has_not_levelled_off():
     filled = held("main fill", 1, live=1000 * np.minimum(T, 40))
     assert pick(rows(with_heap(filled, jobs=RUNNING), type="growth"), "growth_bytes_per_s") == [(1000,)]
     assert rows(with_heap(filled, held("main serve", 1, live=NOISE), jobs=RUNNING), type="growth") == []
+    assert "(until the whole heap went still at 40.0 s)" in screen(with_heap(filled, jobs=RUNNING))
+
+
+def test_a_heap_that_stands_still_while_its_job_works_has_settled():
+    busy = replace(job(ended=False), usage={"elapsed": 64 * SECOND, "cpu": 40 * SECOND, "wait_runqueue": 23 * SECOND})
+    assert rows(with_heap(held("main fill", 1, live=1000 * np.minimum(T, 40)), jobs=[busy]), type="growth") == []
+
+
+def test_an_import_is_no_growth():
+    importer = Symbol(SymbolKind.PYTHON, "importlib", "importlib._bootstrap", "_find_and_load", "<frozen>", 1)
+    loading = held(["<module>@2", (importer, 1), (installed("polars", "<module>"), 1)], 1, live=9000 * T)
+    made = with_heap(loading, held("<module>@4", 1, live=1000 * T), jobs=RUNNING)
+    assert pick(rows(made, type="growth"), "line") == [(4,)]
+
+
+def test_a_short_run_has_no_growth_on_its_first_screen():
+    made = with_heap(held("main fill", 1, live=1000 * T), jobs=RUNNING)
+    made.heap.growth.time_ns //= 100
+    assert "Growing" not in screen(made)
+
+
+def test_the_tree_adds_up_the_paths_that_grow():
+    paths = (
+        held("main a put", 1, live=1000 * T),
+        held("main b put", 1, live=2000 * T),
+        held("main c put", 1, live=NOISE),
+    )
+    made = with_heap(*paths, jobs=RUNNING)
+    tree = pick(rows(made, type="growth", view="tree"), "depth", "procedure", "growth_bytes_per_s")
+    assert tree == [(0, "main", 3000), (1, "b", 2000), (2, "put", 2000), (1, "a", 1000), (2, "put", 1000)]
+    assert len(rows(made, type="growth", view="tree", depth=1)) == 3
+    assert pick(rows(made, type="growth", view="tree", match=("a",)), "procedure") == [("main",), ("a",), ("put",)]
+
+
+def test_a_trace_without_totals_has_growth():
+    events = []
+    for n in range(1, 211):
+        events.append(event("alloc", "main churn", "malloc", address=8, bytes=10**6))
+        events.append(event("free", "main churn", "free", address=8))
+        events.append(event("alloc", "main leak", "malloc", address=16 * n, bytes=3000))
+    made = traced(*events, jobs=RUNNING, elapsed_ns=630 * MS)
+    [(procedure, per_second, live)] = pick(rows(made, type="growth"), "procedure", "growth_bytes_per_s", "live_bytes")
+    assert (procedure, per_second, live) == ("leak", pytest.approx(10**6, rel=0.02), 630_000)
 
 
 def test_a_window():

@@ -10,7 +10,7 @@ from pex.model.errors import PexError
 from pex.model.symbol import Symbol, SymbolKind
 from pex.render.page import Page
 from pex.render.terminal.table import as_table
-from tests.analysis.build import MS, builtin, call, collection, job, pick
+from tests.analysis.build import MS, builtin, call, collection, job, native, pick
 from tests.analysis.heaps import held, installed, with_heap
 from tests.analysis.traces import FAMILY, event, rows, traced
 
@@ -97,7 +97,7 @@ def test_a_source_listing_has_every_line():
 def test_the_first_screen_answers_in_sentences():
     text = screen(SHOP)
     assert "Peak: 100 MB. build (app.py:2, through DataFrame) held 60.0 MB, and build (app.py:3) 30.0 MB." in text
-    assert "Never freed: 5.00 MB. audit (app.py:4) left 5.00 MB." in text
+    assert "Never freed: 5.00 MB. audit (app.py:4) left 5.00 MB when called from main:2." in text
     assert "outer" not in text
     assert "Held at the end: 5.00 MB" in screen(replace(SHOP, jobs=[job(signal=9), job(200)]))
     assert "calls" in rows(SHOP)[0]
@@ -109,6 +109,57 @@ def test_a_long_table_folds_slight_rows_but_no_leak():
         held("main big", 90 * MB), held("main leak", 5, left=5), *(held(f"main f{n}", 9) for n in range(40))
     )
     assert pick(rows(made, type="heap", screen=25), "procedure", "omitted") == [("big", 0), ("leak", 0), (None, 40)]
+
+
+def test_the_first_screen_ranks_by_what_was_held_and_then_by_churn():
+    made = with_heap(
+        held("main spike", 200 * MB),
+        held("main churn", 500 * MB, peak=0),
+        held("main leak", 50 * MB, peak=0, left=50 * MB),
+        held("main table", MB),
+        *(held(f"main f{n}", 2 * MB, peak=100) for n in range(2)),
+    )
+    assert [row["procedure"] for row in rows(made, screen=25)] == ["spike", "leak", "table", "churn", None]
+
+
+def keepers(*paths, **more):
+    [row] = rows(with_heap(*paths, **more), type="heap", charge_back=True)
+    return row["peak_caller"], row["unfreed_caller"]
+
+
+def test_the_caller_for_whom_memory_stays_is_named():
+    audit, render = held("main audit@3 parse", MB, left=MB), held("main render parse", 10 * MB, peak=0)
+    assert keepers(audit, render) == ("audit:3", "audit:3")
+    assert keepers(audit, held("main render parse", 10 * MB)) == (None, "audit:3")
+    assert keepers(audit, held("main log parse", MB, left=MB), render)[1] == "audit:3, log:1"
+    assert keepers(*(held(f"main f{n} parse", MB, left=MB) for n in range(5)), render) == (None, None)
+    assert keepers(audit, held("main log parse", 5 * MB, left=5 * MB)) == (None, None)
+    assert keepers(audit, render, sample_bytes=2 * MB) == (None, None)
+    text = screen(with_heap(audit, render))
+    assert "parse (app.py:1) left 1.00 MB when called from audit:3." in text
+    assert text.count("audit:3") == 3
+
+
+def test_that_caller_may_be_far_above():
+    paths = [held("main audit@3 load parse", MB, left=MB), held("main render load parse", 10 * MB, peak=0)]
+    assert keepers(*paths, held("main check parse", MB, peak=0))[1] == "audit:3"
+
+
+def test_the_work_of_the_interpreter_itself_is_one_row():
+    def system(name, program):
+        return native(name, program), 0
+
+    start = [system("_start", "python3.11"), system("parse", "libpython3.11.so.1.0")]
+    made = with_heap(
+        held([*start, system("_PyArena_Malloc", "libpython3.11.so.1.0")], 2 * MB),
+        held([system("start_thread", "libc.so.6"), system("allocate_dtv", "ld-linux-x86-64.so.2")], MB),
+        held([system("start_thread", "libc.so.6"), system("inflate", "libz.so.1")], 4 * MB),
+        held("main", 9 * MB),
+    )
+    assert peaks(made, charge_back=True) == [("main", 9), ("inflate", 4), (None, 3)]
+    assert "_PyArena_Malloc" not in screen(made, type="heap", view="tree")
+    assert ("_PyArena_Malloc", 2) in peaks(made)
+    assert peaks(made, charge_back=True, match=("_PyArena_Malloc",)) == [("_PyArena_Malloc", 2)]
 
 
 def test_a_sampled_heap_has_margins():
@@ -151,9 +202,8 @@ def test_a_window_comes_from_the_events_though_there_are_totals():
         (SHOP, {"view": "tree", "callers": True}, "two different reports"),
         (SHOP, {"view": "tree", "source": True}, "no tree"),
         (SHOP, {"depth": 2}, "only to a tree"),
-        (SHOP, {"type": "growth", "view": "tree"}, "--tree does not apply"),
         (OLD, {"by": ("statement",)}, "needs lines"),
-        (OLD, {"type": "growth"}, "needs the heap's totals"),
+        (OLD, {"type": "growth", "by": ("statement",)}, "needs lines"),
         (collection(call("main")), {}, "pex run MEMORY"),
     ],
 )

@@ -23,9 +23,19 @@ def test_by_name(name):
     assert payers(held(["main", "load", (c(name), 1)], 10)) == {"load"}
 
 
-@pytest.mark.parametrize("name", ["allocate", "malloc_storm", "leaky_alloc", "reallocate_seats"])
+@pytest.mark.parametrize("name", ["allocate", "malloc_storm", "leaky_alloc", "reallocate_seats", "leak_realloc"])
 def test_a_name_that_only_mentions_allocating_is_not_enough(name):
     assert payers(held(f"main {name}", 10)) == {name}
+
+
+def test_a_word_before_an_allocators_name_needs_two_calls():
+    assert payers(held("main load@2 safe_malloc", 10), held("main load@3 safe_malloc", 10)) == {"load"}
+
+
+def test_a_stripped_launcher_leaves_the_blame_to_its_library():
+    library = [(native(name, "libruby.so"), 0) for name in ("rb_run", "rb_str_times", "ruby_xmalloc2")]
+    launcher = native("ruby+0x10b0", "ruby", "/src/ruby"), 0
+    assert payers(held([launcher, *library], 10), held([launcher], 5)) == {"rb_str_times", "ruby+0x10b0"}
 
 
 def test_an_allocator_that_a_program_offers_to_its_modules():

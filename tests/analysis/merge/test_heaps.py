@@ -1,9 +1,12 @@
 """Merging heaps: totals add up, the highest peak stands, and growth lies end to end."""
 
+from dataclasses import fields
+
 import numpy as np
 import pytest
 
 from pex.model.heap import MOST_POINTS
+from pex.model.memory import MemoryUse
 from pex.records import invariants
 from tests.analysis.build import MS, call, collection, pick
 from tests.analysis.fleet import fleet
@@ -25,6 +28,14 @@ def test_totals_add_up_and_the_highest_peak_stands():
     assert found == [(2, "statement 2", 400, 300, 10), (4, "statement 4", 5, 5, 5)]
     assert merged.heap.peak_ns == merged.origins[1].offset_ns + 2 * MS
     assert live_bytes(merged.heap) == [100, 10, 305, 5]
+
+
+def test_each_job_keeps_what_its_peak_was_made_of():
+    parts = [with_heap(held("main", size)) for size in (100, 300)]
+    for part, size in zip(parts, (100, 300), strict=True):
+        part.jobs[0].memory = MemoryUse(size, 0, 7, *[0] * (len(fields(MemoryUse)) - 3))
+    found = pick(rows(fleet(*parts), type="memory"), "part", "resident_bytes")
+    assert [each for each in found if each[1]] == [("heap", 300), ("slack", 7), ("heap", 100), ("slack", 7)]
 
 
 def test_variances_add_up_whatever_the_rates_of_sampling():

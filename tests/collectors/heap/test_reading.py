@@ -113,3 +113,12 @@ def test_a_running_program_has_its_names_though_its_file_was_deleted(pex, stages
         program.unlink()
         pex("snapshot", "POOL", "--output", "now.pex")
     assert heap_rows(pex, "now.pex")["early"]["bytes"] == 4_000_000
+
+
+@pytest.mark.parametrize("definition", ['type = "*PROFILE"\nheap = true', 'type = "*STATS"\nheap = true'])
+def test_a_static_job_has_no_figures_for_its_heap(pex, built, definition):
+    (pex.cwd / "heap.toml").write_text(definition)
+    collection = pex.collect(built(SOURCE, "gcc -O0 -static"), "steady", 700, definition="./heap.toml").collection
+    for options in ((), ("--type", "heap"), ("--type", "heap", "--tree"), ("--type", "growth")):
+        assert " 0 B" not in pex("report", collection, *options).stdout
+    assert "heap was not measured" in pex("report", collection, "--type", "heap").stdout

@@ -12,19 +12,26 @@ from pex.analysis.events.selection import Selection
 from pex.analysis.heap.replay.lifetimes import FOREVER, Lifetimes
 from pex.analysis.heap.replay.mappings import FUNCTIONS, Mappings
 from pex.analysis.query.window import NEVER
-from pex.model.columns import NONE, Column, Mask
+from pex.model.columns import NONE, Column, Figures, Mask, joined
 from pex.model.events.batch import Events
 from pex.model.events.kinds import EventKind
+from pex.model.heap import Growth
 from pex.model.metrics import HEAP_METRICS
 from pex.model.stacks import StackTable
 
+_POINTS = 64
+_MOST_TIMES = 100_000
+"""How many blocks' times are kept, to place the points of growth by."""
 
-def replayed(selection: Selection) -> StackTable:
+
+def replayed(selection: Selection, *, with_growth: bool) -> tuple[StackTable, Growth]:
     """The stacks with `HEAP_METRICS`. The filters choose allocations, whose releases count wherever they came."""
     replay, kinds = _Replay(selection), (EventKind.ALLOC, EventKind.FREE, EventKind.EXEC)
     for events in _one_ahead(selection.in_window(kinds, (selection.window[0], NEVER))):
         replay.add(events)
-    return replace(selection.trace.stacks, metrics=replay.figures())
+    figures, ends = replay.figures()
+    until_ns = replay.last_ns if selection.collection.lost else max(replay.last_ns, selection.collection.end_ns)
+    return replace(selection.trace.stacks, metrics=figures), replay.growth(ends, until_ns) if with_growth else Growth()
 
 
 def _one_ahead(batches: Iterator[Events]) -> Iterator[Events]:
@@ -78,6 +85,10 @@ class _Replay:
                 self._end_ns[number] = min(self._end_ns[number], job.end_ns)
         self._gone = np.zeros(jobs, np.int64)
         """For each job, how many blocks had been made when it ended."""
+        self._stride = 1 + trace.event_count // _MOST_TIMES
+        self._times: list[Column] = []
+        """Those of the blocks whose numbers are multiples of the stride."""
+        self.last_ns = 0
 
     def add(self, events: Events) -> None:
         chosen = self._chosen[events.stack]
@@ -91,6 +102,8 @@ class _Replay:
         np.cumsum(made, out=made)
         size, stack = _narrowed(np.maximum(events.bytes[rows], 0)), _narrowed(events.stack[rows])
         self._blocks.append(_Blocks(slice(before, before + len(rows)), size, stack))
+        self._times.append(events.time_ns[rows[-before % self._stride :: self._stride]])
+        self.last_ns = int(events.time_ns[-1])
 
         others = np.flatnonzero(~in_heap)
         space = self._spaces(events, others, made)
@@ -119,7 +132,8 @@ class _Replay:
         for change in zip(*(each[rows].tolist() for each in (space, events.address, events.bytes, stack)), strict=True):
             self._mappings.change(*change)
 
-    def figures(self) -> dict[str, Column]:
+    def figures(self) -> tuple[Figures, NDArray[np.int32]]:
+        """Also returns, for each block, how many blocks had been made when it was gone."""
         ends = self._lifetimes.ends()
         sums = {metric.name: np.zeros(len(self._job), np.int64) for metric in HEAP_METRICS}
         execs = np.array([*sorted(job << 32 | made for job, made in self._execs), NEVER])
@@ -141,7 +155,22 @@ class _Replay:
         for blocks in self._blocks:
             held = np.flatnonzero(ends[: peak + 1][blocks.numbers] > peak)
             np.add.at(sums["peak_bytes"], blocks.stack[held], blocks.size[held].astype(np.int64))
-        return {**sums, "mapped_bytes": self._mappings.mapped, "still_mapped_bytes": self._mappings.left(self._space)}
+        sums |= {"mapped_bytes": self._mappings.mapped, "still_mapped_bytes": self._mappings.left(self._space)}
+        return sums, ends
+
+    def growth(self, ends: NDArray[np.int32], until_ns: int) -> Growth:
+        """A point has what was live just after the last allocation before it."""
+        time_ns = np.unique(np.linspace(0, until_ns, _POINTS).astype(np.int64))
+        newest = (np.searchsorted(joined(self._times), time_ns, side="right") - 1) * self._stride
+        parts = []
+        for blocks in self._blocks:
+            first = np.searchsorted(newest, np.arange(blocks.numbers.start, blocks.numbers.stop))
+            gone = np.searchsorted(newest, ends[blocks.numbers])
+            for point, sign in ((first, 1), (gone, -1)):
+                seen = (first < gone) & (point < len(time_ns))
+                parts.append((point[seen], blocks.stack[seen], sign * blocks.size[seen].astype(np.int64)))
+        columns = (joined(part[at].astype(np.int64) for part in parts) for at in range(3))
+        return Growth(time_ns, *columns).regrouped(np.arange(len(self._job)))
 
     def _peak(self, ends: NDArray[np.int32], all_bytes: int) -> int:
         """The block with which the heap was first at its largest."""
