@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-bool kernel_locks_memory;
+bool kernel_locks_memory, kernel_maps_apart;
 
 pid_t kernel_tid_of(pthread_t thread) {
     clockid_t clock;
@@ -65,6 +65,16 @@ void kernel_stock_pages(void) {
         stock_left = STOCK_SIZE;
 }
 
+/* A hint, in a stretch below those of view.c. */
+static uintptr_t place_for(size_t size) {
+    const uintptr_t DISTANCE = 160ull << 30, STRETCH = 32ull << 30;
+    static uintptr_t taken;
+    uintptr_t agent = (uintptr_t)&taken & -PAGE;
+    if (!kernel_maps_apart || agent < 2 * DISTANCE)
+        return 0;
+    return agent - DISTANCE + __atomic_fetch_add(&taken, round_up(size, PAGE), __ATOMIC_RELAXED) % STRETCH;
+}
+
 enum { HUGE_PAGE = 2 << 20 };
 
 /* With small pages, nearly every look-up in a large hash table would miss the TLB. */
@@ -82,11 +92,11 @@ void *kernel_pages(size_t size) {
     if (whole && whole <= left &&
         __atomic_compare_exchange_n(&stock_left, &left, left - whole, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         return stock + left - whole;
-    return size < HUGE_PAGE ? kernel_map(0, size, MAP_POPULATE) : huge_pages(size);
+    return size < HUGE_PAGE ? kernel_map(place_for(size), size, MAP_POPULATE) : huge_pages(size);
 }
 
 void *lazy_pages(size_t size) {
-    return kernel_map(0, size, 0);
+    return kernel_map(place_for(size), size, 0);
 }
 
 /* The kernel copies the page tables of a file's mapping in a fork once that has had a guard page, which Linux 6.15

@@ -56,6 +56,9 @@ void *kernel_map(uintptr_t hint, size_t size, int flags);
 /* Such pages at any address: already present, or taking memory only as they are used. */
 void *kernel_pages(size_t size);
 void *lazy_pages(size_t size);
+/* Has those lie far from the job's mappings. A program with one thread may unmap addresses, call malloc, and then map
+ * over the same addresses, where it expects nothing to have come. */
+SHARED bool kernel_maps_apart;
 /* Maps the first few of `kernel_pages` in one piece. Each mapping adds to the cost of a program's start and its forks.
  */
 void kernel_stock_pages(void);

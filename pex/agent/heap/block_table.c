@@ -121,5 +121,7 @@ void block_table_forked(void) {
     for (struct shard *shard = shards; shard < shards + COUNT_OF(shards); shard++) {
         shard->lock = 0; /* The kernel has wiped the slots. */
         shard->count = 0;
+        if (!shard->slots) /* Another thread may have been changing them. */
+            shard->mask = 0;
     }
 }

@@ -38,7 +38,8 @@ bool ledger_start(void) {
     if (ledger_is_on || !(session.options & TRACK_HEAP))
         return false;
     close_books();
-    are_books_open = true;
+    blocks_clear(); /* A thread may have been adding one as the last session ended. */
+    are_books_open = kernel_maps_apart = true;
     events_configure();
     kernel_tick_prepare();
     peak_open();

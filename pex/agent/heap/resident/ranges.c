@@ -2,7 +2,6 @@
 #include "agent/heap/resident/ranges.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 #include "agent/core/kernel.h"
 #include "agent/heap/ledger.h"
@@ -32,14 +31,23 @@ struct range *range_from(uintptr_t address) {
     return count ? &ranges[count - 1] : NULL;
 }
 
+/* A child that is forked at any moment of this must find no addresses to unmap but the array's. */
+static bool grow(void) {
+    size_t old_capacity = capacity, new_capacity = 2 * capacity ?: PAGE;
+    struct range *old = ranges, *new = lazy_pages(new_capacity);
+    if (!new)
+        return false;
+    cpu_copy(new, old, old_capacity);
+    __atomic_store_n(&ranges, new, __ATOMIC_RELEASE);
+    __atomic_store_n(&capacity, new_capacity, __ATOMIC_RELEASE);
+    if (old)
+        KERNEL(munmap, old, old_capacity);
+    return true;
+}
+
 static bool insert(size_t at, struct range range) {
-    if ((range_count + 1) * sizeof range > capacity) {
-        long moved = capacity ? KERNEL(mremap, ranges, capacity, 2 * capacity, MREMAP_MAYMOVE) : (long)lazy_pages(PAGE);
-        if (moved <= 0)
-            return false;
-        ranges = (struct range *)moved;
-        capacity = 2 * capacity ?: PAGE;
-    }
+    if ((range_count + 1) * sizeof range > capacity && !grow())
+        return false;
     memmove(ranges + at + 1, ranges + at, (range_count++ - at) * sizeof range);
     ranges[at] = range;
     return true;
