@@ -54,6 +54,17 @@ static void run_errand(void *argument) {
     errand->is_done = true;
 }
 
+/* The kernel wakes us before the thread is gone. Until then it counts among the job's, and makes `setns` fail. A
+ * debugger can keep it for any time. */
+static void await_end(long thread, pid_t *tid) {
+    enum { YIELDS = 100 };
+    for (pid_t running; (running = __atomic_load_n(tid, __ATOMIC_ACQUIRE));)
+        KERNEL(futex, tid, FUTEX_WAIT, running);
+    pid_t pid = KERNEL(getpid);
+    for (int tries = 0; tries < YIELDS && KERNEL(tgkill, pid, thread, 0) == 0; tries++)
+        KERNEL(sched_yield);
+}
+
 static bool run_in_thread(void (*work)(void *), void *argument) {
     if (control.has_strict_sandbox && KERNEL(prctl, PR_GET_SECCOMP))
         return false;
@@ -63,9 +74,9 @@ static bool run_in_thread(void (*work)(void *), void *argument) {
     pid_t tid = 0;
     __atomic_add_fetch(&descriptor_threads, 1, __ATOMIC_RELAXED);
     nesting.has_own_descriptors = true;
-    if (stack && call_in_thread(THREAD_FLAGS, stack + OWN_STACK_SIZE, &tid, run_errand, &errand) > 0)
-        for (pid_t running; (running = __atomic_load_n(&tid, __ATOMIC_ACQUIRE));)
-            KERNEL(futex, &tid, FUTEX_WAIT, running);
+    long thread = stack ? call_in_thread(THREAD_FLAGS, stack + OWN_STACK_SIZE, &tid, run_errand, &errand) : 0;
+    if (thread > 0)
+        await_end(thread, &tid);
     nesting.has_own_descriptors = false;
     if (stack)
         own_stack_give_back(stack);
