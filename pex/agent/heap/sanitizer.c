@@ -58,8 +58,11 @@ static void freeing(void *block) {
         heap_freeing(function_called("free"), block);
 }
 
+/* A sanitizer that comes after the C library, as a plug-in's does, is not the job's allocator. */
 bool heap_is_sanitizers(void) {
-    return objects_find_rare("__sanitizer_get_allocated_size");
+    Dl_info allocator;
+    return objects_find_rare("__sanitizer_get_allocated_size") && dladdr(dlsym(RTLD_DEFAULT, "malloc"), &allocator) &&
+           !strstr(allocator.dli_fname, "/libc.so");
 }
 
 void heap_follow_sanitizer(void) {
