@@ -14,7 +14,7 @@
 #include "runtimes/native/agent/heap/images.h"
 
 enum { DEEPEST_WALK = 256, KEPT_SITES = 256, LINK_BITS = 9, MOST_STEPS = 4 * DEEPEST_WALK };
-/* A hooked frame that is further than this from the next may be on another stack, which may have been unmapped. */
+/* A hooked frame that is further than this from the next has no link to it. */
 enum { LARGEST_FRAME = 4 * PAGE, DISTANCE_SHIFT = 48 };
 
 struct scratch {
@@ -28,6 +28,7 @@ struct scratch {
         const void *returns_to;
         uint32_t site, depth;
     } kept[KEPT_SITES];
+    uintptr_t calls_on_one_stack[1 << LINK_BITS]; /* A walk has led through each of these to the hooked caller. */
     /* The frames that the present walk has passed, innermost first. */
     struct passed {
         uintptr_t address;    /* With HEAP_TAIL_CALL, a function's entry. */
@@ -44,6 +45,7 @@ struct walk {
         *hooked;           /* The hooks' innermost frame that has not been passed. It is `base` if none is left. */
     struct frame *callee;  /* For the next frame that is passed. */
     struct frame *reached; /* The one whose kept site has ended the walk, or NULL. */
+    bool has_skipped;      /* It may have gone on in another stack. */
 };
 
 static void unmap_scratch(uintptr_t thread_offset) {
@@ -106,6 +108,28 @@ HOT struct link *link_for(struct scratch *scratch, uint32_t parent, uintptr_t ca
 HOT uint32_t follow_link(struct scratch *scratch, uint32_t parent, uintptr_t call) {
     const struct link *link = link_for(scratch, parent, call);
     return likely(link->call == call && link->parent == parent) ? link->site : 0;
+}
+
+HOT uintptr_t *place_of_call(struct scratch *scratch, uintptr_t call) {
+    return &scratch->calls_on_one_stack[call * HASH_FACTOR >> (64 - LINK_BITS)];
+}
+
+HOT void note_call(const struct walk *walk, uintptr_t call) {
+    if (!walk->has_skipped)
+        *place_of_call(walk->scratch, call) = call;
+}
+
+HOT bool is_in_same_page(const void *one, const void *other) {
+    return ((uintptr_t)one ^ (uintptr_t)other) < PAGE;
+}
+
+/* Whether the frame can be read. The hooks may still have it from a coroutine whose stack has been unmapped. */
+HOT bool is_within_reach(struct scratch *scratch, const struct frame *caller, const void *slot,
+                         const void *return_address) {
+    if (likely(is_in_same_page(caller->mark, slot)))
+        return true;
+    uintptr_t call = call_between(caller, slot, return_address);
+    return (uintptr_t)caller->mark - (uintptr_t)slot < LARGEST_FRAME && *place_of_call(scratch, call) == call;
 }
 
 /* False for an import, and for an allocator's function. */
@@ -186,6 +210,7 @@ HOT uint32_t walk_up(struct walk *walk, struct unwind_frame frame) {
             return heap_site_root();
         if (outcome == UNWIND_FAILED && !skip_to_hooked_caller(walk->hooked, walk->base, &frame))
             break;
+        walk->has_skipped |= outcome == UNWIND_FAILED;
     }
     return heap_site_child(heap_site_root(), FOLDED_PROCEDURE, 0);
 }
@@ -194,8 +219,8 @@ static uint32_t package_of(const void *address) {
     return heap_image_at((uintptr_t)gate_true_address(address))->package;
 }
 
-/* `last_call` is the call from the top frame to the allocator. */
-static __attribute__((noinline)) uint32_t unwind_to_site(const void *caller, uintptr_t last_call) {
+/* `last_call` is the call from the top frame to the allocator, and `way_in` that to `native_heap_site`. */
+static __attribute__((noinline)) uint32_t unwind_to_site(const void *caller, uintptr_t last_call, uintptr_t way_in) {
     /* A library's own threads work for the managed code that is waiting for it. */
     uint32_t site = caller && !this_thread->counting ? waiter_site_beside(caller, package_of) : 0;
     if (site)
@@ -205,8 +230,10 @@ static __attribute__((noinline)) uint32_t unwind_to_site(const void *caller, uin
         return 0;
     const struct thread *thread = this_thread;
     struct frame *top = thread->counting ? thread->top : thread->base;
-    struct walk walk = {scratch, scratch->passed, thread->base, top, NULL, NULL};
+    struct walk walk = {scratch, scratch->passed, thread->base, top, NULL, NULL, false};
     site = walk_up(&walk, unwind_here());
+    if (way_in && walk.reached == top)
+        note_call(&walk, way_in);
     /* `site` is the one that is kept for `outer`, if that is not NULL. */
     for (const struct frame *outer = walk.reached; walk.next-- != scratch->passed; outer = walk.next->callee) {
         uintptr_t address = walk.next->address, call = 0;
@@ -216,11 +243,16 @@ static __attribute__((noinline)) uint32_t unwind_to_site(const void *caller, uin
         struct frame *callee = walk.next->callee;
         if (callee)
             keep_site(scratch, callee, walk.base, site);
-        if (callee && outer == callee - 1)
+        if (way_in && callee == top)
+            note_call(&walk, way_in);
+        if (callee && outer == callee - 1) {
             call = call_between(outer, callee->mark, return_address_of(callee));
-        else if (outer && outer == top && walk.next == scratch->passed &&
-                 (address & HEAP_TAIL_CALL || address + 1 == (uintptr_t)gate_true_address(caller)))
+            if (!is_in_same_page(outer->mark, callee->mark))
+                note_call(&walk, call);
+        } else if (outer && outer == top && walk.next == scratch->passed &&
+                   (address & HEAP_TAIL_CALL || address + 1 == (uintptr_t)gate_true_address(caller))) {
             call = last_call;
+        }
         if (call)
             *link_for(scratch, parent, call) = (struct link){call, parent, site};
     }
@@ -232,7 +264,7 @@ HOT uint32_t follow_links(struct scratch *scratch, struct frame *top, const stru
     struct frame *frame = top;
     for (; !frame->has_native_site; frame--)
         if (unlikely(frame - 1 == base || frame[-1].origin == FROM_MANAGED ||
-                     (uintptr_t)frame[-1].mark - (uintptr_t)frame->mark >= LARGEST_FRAME))
+                     !is_within_reach(scratch, frame - 1, frame->mark, return_address_of(frame))))
             return 0;
     uint32_t site = kept_site(scratch, frame, base);
     while (frame != top && likely(site)) {
@@ -248,12 +280,14 @@ uint32_t native_heap_site(const void *caller) {
     struct frame *top = thread->top;
     const void *here = __builtin_dwarf_cfa();
     if (unlikely(!scratch || scratch->generation != present_generation() || !thread->counting || top == thread->base ||
-                 top->origin == FROM_MANAGED || (uintptr_t)top->mark - (uintptr_t)here >= LARGEST_FRAME || !caller))
-        return unwind_to_site(caller, 0);
+                 top->origin == FROM_MANAGED || !caller))
+        return unwind_to_site(caller, 0, 0);
+    if (unlikely(!is_within_reach(scratch, top, here, caller)))
+        return unwind_to_site(caller, 0, call_between(top, here, caller));
     uint32_t site = follow_links(scratch, top, thread->base);
     bool shares_return = return_address_of(top) == caller;
     if (likely(site && shares_return && !has_entry(top)))
         return site;
     uintptr_t call = call_between(top, shares_return ? top->mark : here, caller);
-    return (site ? follow_link(scratch, site, call) : 0) ?: unwind_to_site(caller, call);
+    return (site ? follow_link(scratch, site, call) : 0) ?: unwind_to_site(caller, call, 0);
 }
