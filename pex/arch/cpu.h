@@ -10,6 +10,8 @@ HOT uint64_t cpu_cycles_in_order(void);
 HOT void cpu_finish_earlier_work(void);
 HOT uintptr_t cpu_stack_pointer(void);
 HOT char *cpu_thread_pointer(void);
+/* The stack pointer that a `longjmp` to this buffer of glibc's would set. */
+HOT uintptr_t cpu_jump_stack_pointer(const uintptr_t *buffer);
 /* Whether the processor checks the thread's returns against a shadow stack. */
 HOT bool cpu_has_shadow_stack(void);
 /* A memcpy that uses no vector register, and that no sanitizer watches. */

@@ -49,6 +49,13 @@ HOT char *cpu_thread_pointer(void) {
     return pointer;
 }
 
+/* glibc has mixed it with a secret word of the thread's, and rotated it. */
+HOT uintptr_t cpu_jump_stack_pointer(const uintptr_t *buffer) {
+    enum { SP_WORD = 6, GUARD_WORD = 6, ROTATION = 17 };
+    uintptr_t word = buffer[SP_WORD];
+    return (word >> ROTATION | word << (64 - ROTATION)) ^ ((const uintptr_t *)cpu_thread_pointer())[GUARD_WORD];
+}
+
 /* rdsspq does nothing where there is no shadow stack. */
 HOT bool cpu_has_shadow_stack(void) {
     uintptr_t pointer = 0;
