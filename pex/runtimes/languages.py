@@ -36,6 +36,11 @@ def language_of_job(job: Job) -> Language:
     return next((language for language in MANAGED_LANGUAGES if job.runtime.startswith(language.engine)), NATIVE)
 
 
+def is_engine(program: str) -> bool:
+    """Whether a file of this name is a part of a managed runtime's engine."""
+    return any(language.title.lower() in program for language in MANAGED_LANGUAGES)
+
+
 def is_importer(symbol: Symbol) -> bool:
     language = language_of(symbol.kind)
     return language.is_importer(symbol.module) and symbol.kind is language.kinds[0]

@@ -146,5 +146,9 @@ def chosen_threads(collection: Collection, query: Query) -> tuple[Mask, list[str
     return np.array([*chosen, not warnings]), warnings
 
 
+def chosen_jobs(collection: Collection, query: Query) -> list[int]:
+    return [number for number, job in enumerate(collection.jobs) if _fits(query.jobs, job.pid, job.name)]
+
+
 def _fits(patterns: Sequence[str], number: int | None, name: str) -> bool:
     return not patterns or any(pattern == str(number) or matches(pattern, name) for pattern in patterns)

@@ -39,7 +39,8 @@ def heap_overview(collection: Collection, query: Query) -> Overview:
     options = ["--tree", "--sort unfreed", *["--source"] * (query.level == "statement")]
     options = _whole(collection, query, options + ["--by job"] * (len(collection.jobs) > 1))
     options += ["--tree"] * bool(len(collection.tree)) + ["--type trace"] * bool(collection.trace)
-    return Overview(findings, options=options, listing=listing, rows=_ROWS, appendix=largest_job_table(collection))
+    appendix = None if selection.heap.is_replayed else largest_job_table(collection)
+    return Overview(findings, options=options, listing=listing, rows=_ROWS, appendix=appendix)
 
 
 def led_by_heap(overview: Callable[[Collection, Query], Overview]) -> Callable[[Collection, Query], Overview]:
@@ -73,6 +74,8 @@ def heap_suggestions(report: Report, query: Query) -> list[str]:
         options += ["--tree"] * (query.view != "tree") + ["--charge-back"] * (not query.charge_back)
         options += ["--source"] * (not query.source and not heap.is_replayed) + ["--callers"] * (not query.callers)
         options += ["--by procedure"] * (query.charge_back and not view)
+    else:
+        options += ["--tree"] * (query.type == "growth" and query.view != "tree" and bool(len(report.rows)))
     options += ["--by job"] * (len(report.collection.jobs) > 1 and not query.owner)
     options = _whole(report.collection, query, options)
     return options + (["--type heap"] if query.type == "growth" else ["--type growth"] * bool(len(heap.growth)))
@@ -92,7 +95,8 @@ def _findings(selection: HeapSelection, listing: Listing) -> Iterator[Finding]:
     # The heading's elapsed time leaves out the preparing of native code, and must not seem to end before the peak.
     when: tuple[Word, ...] = (" at ", heap.peak_ns) if heap.peak_ns and heap.peak_ns <= collection.elapsed_ns else ()
     yield Finding("Peak", (*_total(listing, "peak_bytes"), *when, *_holders(listing, "peak_bytes", "held")))
-    yield from filter(None, [resident_finding(collection)])
+    if not heap.is_replayed and (resident := resident_finding(collection)):
+        yield resident
     title, verb = ("Never freed", "left") if all_exited(collection) else ("Held at the end", "held")
     yield Finding(title, (*_total(listing, "unfreed_bytes"), *_holders(listing, "unfreed_bytes", verb)))
     growth = growth_of(selection) if len(heap.growth) and heap.growth.time_ns[-1] >= _SHORTEST_GROWTH_NS else None

@@ -17,7 +17,7 @@ from pex.analysis.naming.own_code import module_bodies
 from pex.analysis.query.query import Query
 from pex.analysis.query.window import Window, of_window
 from pex.analysis.samples.columns import subjects
-from pex.analysis.stacks.charging import commonest
+from pex.analysis.stacks.charging import commonest, through_field
 from pex.analysis.stacks.figures import shown_owner
 from pex.analysis.stacks.flat import code_keys, rows_by_code
 from pex.analysis.stacks.totals import Totals
@@ -84,10 +84,9 @@ def growth_of(selection: HeapSelection) -> Listing:
     fields = selection.names(rows) | _figures(selection, growing, list(lines.values()), parent == NONE)
     if not is_tree:
         heaviest = [int(growing.heaviest[own[growing.rate[own].argmax()]]) for own in lines.values()]
-        names = [symbol.procedure for symbol in selection.collection.symbols]
         fields["callers"] = Field.of([_callers(selection, row) for row in heaviest])
         fields["growth_caller"] = keeper_field(selection, key, keys, weight)
-        fields["charged_through"] = Field(selection.through[np.array(heaviest, np.int64)], lookup=[*names, None])
+        fields["charged_through"] = through_field(selection.collection.symbols, selection.through[heaviest])
     is_apart = not (query.by_owner_alone or is_tree) and (query.owner or selection.owners.several)
     of_code = [
         TableColumn("charged_through", "through", Priority.LOW),

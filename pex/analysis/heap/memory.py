@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pex.analysis.events.selection import chosen_threads
+from pex.analysis.events.selection import chosen_jobs, chosen_threads
 from pex.analysis.listing.arrange import arrange
 from pex.analysis.listing.listing import Finding, Listing, Priority, Report, TableColumn, Word
 from pex.analysis.listing.owners import job_owners, owner_fields
@@ -30,10 +30,7 @@ _SHARED = "Jobs share code and what they inherit, so their peaks add up to more 
 
 
 def memory_listing(collection: Collection, query: Query) -> Listing:
-    numbers, warnings = list(range(len(collection.jobs))), list[str]()
-    if query.jobs:
-        threads, warnings = chosen_threads(collection, query)
-        numbers = sorted({each.job for each, is_in in zip(collection.threads, threads, strict=False) if is_in})
+    numbers, warnings = chosen_jobs(collection, query), chosen_threads(collection, query)[1]
     return replace(_listing(collection, _largest_first(collection, numbers)), warnings=warnings)
 
 

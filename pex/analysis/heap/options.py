@@ -1,5 +1,6 @@
 """Which queries are about the heap, what they leave open, and what a heap cannot serve."""
 
+import re
 from dataclasses import replace
 
 from pex.analysis.heap.source import has_heap, is_from_events, with_heap
@@ -14,6 +15,7 @@ from pex.model.metrics import HEAP_METRICS
 
 HEAP_TYPES = ("heap", "growth", "memory")
 _FIGURES = [metric.column for metric in HEAP_METRICS]
+_ASKS_FOR_HEAP = re.compile(r"^heap *= *[^ f]", re.MULTILINE)
 _NOT_OF_CALLS = {"--by statement", "--source", "--charge-back", "--job", "--thread", "--under", "--callers", *INDEXING}
 
 
@@ -58,6 +60,8 @@ def figure_named(word: str | None) -> str | None:
 def check_heap(collection: Collection, query: Query) -> None:
     name, again = collection.name, f"`pex run MEMORY -- {collection.command or 'COMMAND'}`"
     if collection.heap is None and (query.type == "memory" or not has_heap(collection)):
+        if not collection.intact and _ASKS_FOR_HEAP.search(collection.definition_text):
+            raise PexError(f"{name} is incomplete, and has lost the heap's totals. {' '.join(collection.warnings)}")
         keys = 'stgevt = "*ALL"' if collection.trace else "heap = true"
         raise PexError(
             f"--type {query.type} needs the heap's totals, and {name} has none. Collect with {again}, or with {keys} "

@@ -12,7 +12,7 @@ from pex.model.forest import nearest, nearest_above, over_subtrees
 from pex.model.heap import Heap
 from pex.model.symbol import Symbol, SymbolKind
 from pex.runtimes.language import Origin
-from pex.runtimes.languages import MANAGED_LANGUAGES, language_of
+from pex.runtimes.languages import is_engine, language_of
 
 
 def requesters(collection: Collection, heap: Heap) -> Column:
@@ -60,8 +60,7 @@ def outside_the_program(collection: Collection, heap: Heap, wanted: Mask) -> Mas
 
 
 def _is_runtimes(symbol: Symbol) -> bool:
-    is_engine = any(language.title.lower() in symbol.program.lower() for language in MANAGED_LANGUAGES)
-    return symbol.kind is SymbolKind.NATIVE and (is_engine or is_runtime(symbol))
+    return symbol.kind is SymbolKind.NATIVE and (is_engine(symbol.program) or is_runtime(symbol))
 
 
 def _is_generated(symbol: Symbol) -> bool:

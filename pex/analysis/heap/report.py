@@ -18,6 +18,7 @@ from pex.analysis.query.window import of_window
 from pex.analysis.samples.columns import subjects
 from pex.analysis.samples.source_lines import SourceLines
 from pex.analysis.stacks.callers import caller_rows, with_level
+from pex.analysis.stacks.charging import through_field
 from pex.analysis.stacks.figures import shown_owner
 from pex.analysis.stacks.flat import code_keys, flat_rows, rows_by_code
 from pex.analysis.stacks.selection import Grouped
@@ -172,8 +173,7 @@ def _figures(selection: HeapSelection, rows: Grouped) -> Fields:
         for metric in (each for each in HEAP_METRICS if each.name in MARGINS):
             fields[prefix + MARGINS[metric.name]] = margin_field(selection.heap, metric, figures, length)
     if selection.query.charge_back:
-        names = [symbol.procedure for symbol in selection.collection.symbols]
-        fields["charged_through"] = Field(rows.totals.labels["through"], lookup=[*names, None])
+        fields["charged_through"] = through_field(selection.collection.symbols, rows.totals.labels["through"])
     if rows.recursive is not None:
         fields["recursive"] = Field((rows.recursive > 0) & (rows.code != IMPORT_FRAMES))
     return fields

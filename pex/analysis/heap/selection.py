@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pex.analysis.events.selection import chosen_threads
+from pex.analysis.events.selection import chosen_jobs, chosen_threads
 from pex.analysis.heap.payers import outside_the_program, own_code, requesters
 from pex.analysis.heap.wrappers import is_unnamed
 from pex.analysis.listing.code import Codes
@@ -101,12 +101,8 @@ class HeapSelection(StackSelection):
     @cached_property
     def is_measured(self) -> bool:
         """False if the agent entered none of the chosen jobs, as it cannot enter a static program."""
-        collection = self.collection
-        threads = chosen_threads(collection, self.query)[0]
-        numbers = {each.job for each, is_in in zip(collection.threads, threads, strict=False) if is_in}
-        jobs = [collection.jobs[number] for number in numbers] if self.query.jobs else collection.jobs
-        has_stacks = threads[self.heap.stacks.thread].any()
-        return bool(has_stacks or not jobs or any(job.memory or job.method in _WITH_AGENT for job in jobs))
+        jobs = [self.collection.jobs[number] for number in chosen_jobs(self.collection, self.query)]
+        return bool(self.chosen.any() or not jobs or any(job.memory or job.method in _WITH_AGENT for job in jobs))
 
     def code_at_level(self) -> Column:
         return self.regions.at(self.level)

@@ -13,7 +13,7 @@ from pex.analysis.samples.quality import was_sampled
 from pex.model.collection import Collection
 from pex.model.job import Job, Method
 from pex.model.words import first_few
-from pex.runtimes.languages import MANAGED_LANGUAGES, language_of_job
+from pex.runtimes.languages import MANAGED_LANGUAGES, is_engine, language_of_job
 
 _MS = 1_000_000
 _LARGE_SHARE = 0.15
@@ -168,8 +168,7 @@ def _has_threads(collection: Collection, hooked: list[Job]) -> bool:
 def _ended_unhooked(job: Job, hooked_programs: set[str]) -> bool:
     """Whether the job's last program is neither an engine nor hooked. A job has that program's name and command."""
     program = PurePath(job.command.partition(" ")[0].strip("'")).name
-    is_engine = any(language.title.lower() in program for language in MANAGED_LANGUAGES)
-    return not is_engine and hooked_programs.isdisjoint((program, job.name))
+    return not is_engine(program) and hooked_programs.isdisjoint((program, job.name))
 
 
 def _parts_of_samples(collection: Collection, balance: Balance) -> Iterator[_Part]:

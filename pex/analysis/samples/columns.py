@@ -10,6 +10,7 @@ from pex.analysis.query.window import Window, of_window
 from pex.analysis.samples.missing_source import missing_source
 from pex.analysis.samples.quality import margin, modules_without_samples, too_few
 from pex.analysis.samples.selection import SampleSelection
+from pex.analysis.stacks.charging import through_field
 from pex.analysis.stacks.figures import shown_owner
 from pex.analysis.stacks.selection import Grouped, StackSelection
 from pex.model.columns import Column, Mask
@@ -83,8 +84,7 @@ def _figures(selection: SampleSelection, rows: Grouped) -> Fields:
     }
     if selection.query.charge_back:
         fields |= {f"charged_{m.column}": column(m, totals.own.get(f"charged_{m.name}")) for m in SAMPLE_METRICS}
-        names = [symbol.procedure for symbol in selection.collection.symbols]
-        fields["charged_through"] = Field(totals.labels["through"], lookup=[*names, None])
+        fields["charged_through"] = through_field(selection.collection.symbols, totals.labels["through"])
     if rows.recursive is not None:
         fields["recursive"] = Field((rows.recursive > 0) & (rows.code != IMPORT_FRAMES))
     return fields

@@ -64,7 +64,7 @@ class Label:
             forms = (self.name, *self.shorter)
             text = next((form for form in forms if cells(form) <= width), forms[-1])
             return "\n".join(wrap(text, width)) if page.for_print else clip(text, width)
-        marks = self.marks if cells(self.marks) + 4 <= width else ""
+        marks = self.marks if cells(self.marks) + min(4, cells(self.name)) <= width else ""
         name = self.name if self.least <= width else abridged(self.name)
         while self.whole and cells(name + marks) > width and (scope := _OUTER_SCOPE.match(name)):
             name = "…" + name[scope.end() :]

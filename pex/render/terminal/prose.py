@@ -28,6 +28,8 @@ _MOST_NAMED = 3
 _ROUGH_SHARE, _ROUGH_NS = 0.2, 10_000_000
 """A margin of the total CPU time that is over both of these earns a caution."""
 _SIGNALS = {number.value: number.name for number in signal.Signals}
+_FOLDED_CALLS = "(folded paths) had no room in the tree: --flat has their procedures, and maxstg gives more room."
+_FOLDED_IN_HEAP = "(folded paths) stands for callers that were too deep, could not be unwound, or had no room."
 
 
 class Prose:
@@ -247,7 +249,7 @@ def _legend(report: Report) -> list[str]:
     if 0 in column("calls"):
         parts.append("0 calls: already running, or only resumed.")
     if "folded" in column("kind") or "(folded paths)" in column("caller"):
-        parts.append("(folded paths) had no room in the tree: --flat has their procedures, and maxstg gives more room.")
+        parts.append(_FOLDED_IN_HEAP if "peak_bytes" in report.rows.fields else _FOLDED_CALLS)
     return [" ".join(parts)] if parts else []
 
 

@@ -188,6 +188,16 @@ def test_a_trace_without_totals_has_a_tree_and_callers():
     assert pick(rows(OLD, type="heap", callers=True, match=("save",)), "caller", "cum_bytes") == [("main", 2 * MB)]
 
 
+def test_a_trace_without_totals_is_not_set_beside_the_kernels_peak():
+    made = replace(OLD, jobs=[replace(job(), usage={"peak_memory_bytes": 9 * MB})])
+    assert "Peak: 6.00 MB" in screen(made)
+    assert "kernel" not in screen(made)
+
+
+def test_a_short_name_keeps_its_line():
+    assert "f  app.py:2" in screen(with_heap(held("f@2", MB)), type="heap", sort="peak")
+
+
 def test_a_window_comes_from_the_events_though_there_are_totals():
     both = replace(OLD, heap=with_heap(held("main", 7 * MB)).heap)
     assert peaks(both) == [("main", 7)]
@@ -204,6 +214,7 @@ def test_a_window_comes_from_the_events_though_there_are_totals():
         (SHOP, {"depth": 2}, "only to a tree"),
         (OLD, {"by": ("statement",)}, "needs lines"),
         (OLD, {"type": "growth", "by": ("statement",)}, "needs lines"),
+        (replace(SHOP, heap=None, intact=False, definition_text="heap = true", warnings=["Cut."]), {}, "totals. Cut."),
         (collection(call("main")), {}, "pex run MEMORY"),
     ],
 )
