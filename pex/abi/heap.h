@@ -16,11 +16,12 @@ enum { LEDGER_ROW_SIZE = 128, LEDGER_FIRST_ROW = 16, GROWTH_POINTS = 64, PEAK_SL
 
 /* What the job's resident bytes were for, when a survey of its mappings found it largest. */
 struct heap_books {
-    int64_t resident; /* The sum of the next five. 0 if there has been no survey. */
-    int64_t heap, files, stacks, shared, own;
-    int64_t untouched;    /* What was not resident, of the blocks that have mappings of their own. */
-    int64_t before;       /* What `heap` was as the ledger began. */
-    int64_t earlier_peak; /* The kernel's peak at the attach, or 0. */
+    int64_t resident; /* The sum of the next six. 0 if there has been no survey. */
+    int64_t heap, files, stacks, shared, own, unknown;
+    int64_t live_peak, live; /* The header's `peak` then, and the live bytes that `heap` had room for. */
+    int64_t untouched;       /* What was not resident, of the blocks and of the shared pages among those. */
+    int64_t before;          /* What `heap` was as the ledger began. */
+    int64_t earlier_peak;    /* The kernel's peak at the attach, or 0. */
     /* For a job that is killed: its peak at the latest review, what was not resident of the mappings that are charged
      * by page, and the site that is likeliest to be filling them. */
     int64_t reviewed, room, filling_site;

@@ -36,12 +36,16 @@ def read_heap(tables: TableReader) -> Heap | None:
 
 def write_memory_use(jobs: list[Job], out: TableWriter) -> None:
     rows = [SimpleNamespace(job=number, **vars(job.memory)) for number, job in enumerate(jobs) if job.memory]
+    for row in rows:
+        row.is_excess, row.unexplained = row.unexplained < 0, abs(row.unexplained)
     out.objects(subtypes.MEMORY, rows)
 
 
 def read_memory_use(jobs: list[Job], tables: TableReader) -> None:
     for row in tables.objects(subtypes.MEMORY, dict[str, int]):
-        number, use = row.pop("job"), MemoryUse(**row)
-        if not 0 <= number < len(jobs) or use.untouched > use.heap or sum(row.values()) > LARGEST:
+        number, sign = row.pop("job"), -1 if row.pop("is_excess") else 1
+        use = MemoryUse(**row | {"unexplained": sign * row["unexplained"]})
+        is_possible = use.other_time + use.untouched <= use.heap and use.kernel_peak >= 0
+        if not 0 <= number < len(jobs) or not is_possible or sum(row.values()) > LARGEST:
             raise Invalid("a job's memory use is impossible")
         jobs[number].memory = use

@@ -106,6 +106,16 @@ bool block_table_holds(uintptr_t address) {
     return is_held;
 }
 
+void block_table_visit(void (*visit)(struct live_block, void *), void *argument) {
+    for (struct shard *shard = shards; shard < shards + COUNT_OF(shards); shard++)
+        if (shard->count && ledger_take(&shard->lock)) {
+            for (size_t at = 0; shard->slots && at <= shard->mask; at++)
+                if (shard->slots[at].address)
+                    visit(shard->slots[at], argument);
+            ledger_give(&shard->lock);
+        }
+}
+
 void block_table_clear(void) {
     for (struct shard *shard = shards; shard < shards + COUNT_OF(shards); shard++)
         if (shard->slots && ledger_take(&shard->lock)) {

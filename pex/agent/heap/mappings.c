@@ -128,10 +128,16 @@ static struct release prepare_release(const struct call *call, const void *start
     if (!call->is_kept || pages.start % PAGE || pages.end <= pages.start || pages.end > INT64_MAX)
         return (struct release){0};
     struct release release = {{.kind = RANGE_OTHER}, pages.start, pages.end, false};
+    if (call->is_from_c_library && size >= LARGE_BLOCK_SIZE) {
+        struct release block = release;
+        resident_change(look_at, &block);
+        books_note_leaving(block.range.kind == RANGE_LARGE_BLOCK ? size : 0);
+    }
     (size >= LARGE_BLOCK_SIZE ? resident_review_now : resident_review)(BEFORE_RELEASE, call->caller);
     resident_change(look_at, &release);
     if (release.has_watched)
         resident_settle(release.start, release.end, false, call->caller);
+    books_note_release();
     return release;
 }
 

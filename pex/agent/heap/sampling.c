@@ -103,6 +103,10 @@ uint64_t sampling_pick(size_t size) {
     return picks ? size << PICK_BITS | picks : 0;
 }
 
+uint64_t ticket_size(uint64_t ticket) {
+    return ticket & HUGE_TICKET ? ticket - HUGE_TICKET : ticket >> PICK_BITS;
+}
+
 bool ticket_needs_site(uint64_t ticket) {
     return ticket & (HUGE_TICKET | FOR_SITE);
 }

@@ -44,6 +44,7 @@ HOT bool sampling_passes_over(size_t size) {
 uint64_t sampling_pick(size_t size);
 /* False for a block that is only a pilot. */
 bool ticket_needs_site(uint64_t ticket);
+uint64_t ticket_size(uint64_t ticket);
 
 /* What a block stands for. The variance of the bytes is divided by `heap_sample_bytes`. */
 struct heap_weight {

@@ -16,6 +16,7 @@ from pex.model.metrics import PEAK_MEMORY, Unit
 
 _USES = {
     "heap": "the heap, at the job's own peak",
+    "other_time": "not held at the moment of the kernel's peak",
     "untouched": "allocated, but never touched by the job",
     "slack": "allocators' headers and free blocks",
     "before": "heap from before the script, the attach or the fork",
@@ -49,7 +50,8 @@ def resident_finding(collection: Collection) -> Finding | None:
         return None
     words: list[Word] = [(_kernel_peak(job), Unit.BYTES), " at most, by the kernel's count"]
     words += [f", in the largest job, {_named(job)}"] * (len(collection.jobs) > 1)
-    words += [". Of that, ", (_parts(job)["unexplained"], Unit.BYTES), " is unexplained."]
+    unexplained = _parts(job)["unexplained"]
+    words += [". Of that, ", (unexplained, Unit.BYTES), " is unexplained."] if unexplained > 0 else ["."]
     return Finding("Resident", tuple(words), "--type memory")
 
 

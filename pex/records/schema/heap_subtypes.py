@@ -24,9 +24,14 @@ _CHANGE = Layout(
 
 _MEMORY = Layout(
     "memory use",
-    Field("job", Index(), "The job. The bytes that follow, less the untouched ones, add up to the kernel's peak."),
+    Field(
+        "job",
+        Index(),
+        "The job. The bytes that follow, less `other_time` and `untouched`, add up to the kernel's peak.",
+    ),
     Field("heap", Number(8), "The most that its call paths held at one time."),
-    Field("untouched", Number(8), "The part of that which was not resident."),
+    Field("other_time", Number(8), "The part of that which they did not hold at the kernel's peak."),
+    Field("untouched", Number(8), "The part of the rest which was not resident."),
     Field("slack", Number(8), "The allocators' headers and free blocks."),
     Field("before", Number(8), "The heap from before the attach, the fork or the script's start."),
     Field("files", Number(8), "Code, static variables and mapped files."),
@@ -35,6 +40,7 @@ _MEMORY = Layout(
     Field("pex", Number(8), "The agent's own."),
     Field("earlier_peak", Number(8), "By how much a peak from before the attach was higher."),
     Field("unexplained", Number(8), "The rest."),
+    Field("is_excess", FLAG, "The rest is negative."),
 )
 
 HEAP = Subtype(70, "heap", "One entry, if the heap's totals were kept. Subtypes 71 to 78 need it.", (_HEAP,))

@@ -87,6 +87,17 @@ def test_blocks_are_not_counted_twice_and_untouched_ones_are_told(pex, run):
     assert "unexplained" in text
 
 
+def test_free_and_untouched_blocks_do_not_cancel_out(run):
+    books = parts(run("has_holes"))
+    assert (books["untouched"], books["slack"], books["other_time"]) == pytest.approx((-8 - 32, 16, 0), abs=0.6)
+
+
+def test_a_heap_that_peaked_at_another_time_is_not_called_untouched(run):
+    books = parts(run("peaks_twice"))
+    found = [books[part] for part in ("heap", "other_time", "untouched", "slack")]
+    assert found == pytest.approx([256, 40 - 256, 16 - 40, 0], abs=0.5)
+
+
 def test_a_pool_has_inherited_and_shared_pages_once(run):
     outcome = run("forks")
     assert megabytes(outcome, "unfreed_bytes") == {"fill_first": 16, "fill_second": 2 * 8, "reserve": 4}
@@ -138,6 +149,22 @@ def test_an_attached_job_is_charged_only_with_new_pages(pex, python):
         assert books["before"] > 16
         assert books["earlier_peak"] > 100 - 48 - books["pex"]
         job("fill(48, 50)")
+        job.finish()
+    finally:
+        job.close()
+
+
+def test_an_arena_from_before_the_attach_counts_once_as_it_grows(pex, python):
+    job = Job(pex, python)
+    try:
+        source = "def keep():\n for _ in range(200): kept.append(b'x' * 100_000); time.sleep(0.001)"
+        job(f"exec({source!r}, globals())")
+        job("globals().update(kept=[], pool=__import__('concurrent.futures').futures.ThreadPoolExecutor(1))")
+        job("len(pool.submit(bytes, 100_000).result())")
+        job.attach(definition="MEMORY")
+        job.await_hooks()
+        job("[pool.submit(keep).result(), f()]")
+        assert megabytes(stop(pex), "unfreed_bytes") == {"keep": pytest.approx(200 * 100_000 / MB, abs=0.1)}
         job.finish()
     finally:
         job.close()

@@ -33,7 +33,7 @@ def test_totals_add_up_and_the_highest_peak_stands():
 def test_each_job_keeps_what_its_peak_was_made_of():
     parts = [with_heap(held("main", size)) for size in (100, 300)]
     for part, size in zip(parts, (100, 300), strict=True):
-        part.jobs[0].memory = MemoryUse(size, 0, 7, *[0] * (len(fields(MemoryUse)) - 3))
+        part.jobs[0].memory = MemoryUse(**{field.name: 0 for field in fields(MemoryUse)} | {"heap": size, "slack": 7})
     found = pick(rows(fleet(*parts), type="memory"), "part", "resident_bytes")
     assert [each for each in found if each[1]] == [("heap", 300), ("slack", 7), ("heap", 100), ("slack", 7)]
 

@@ -21,6 +21,7 @@ struct range {
     uint8_t kind;
     bool is_shared;
     bool is_discovered; /* It was found in the kernel's list, and may vanish unseen too. */
+    bool has_blocks;    /* It is watched, but a census has just found blocks in it. */
 };
 
 /* In descending order, as the kernel hands out addresses. A change moves them. */

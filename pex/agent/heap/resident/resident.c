@@ -277,7 +277,7 @@ static void review(enum review_cause cause, const void *caller, bool is_final) {
     next_question = began + ASKING_SHARE * clamp(ticks() - began, 0, ticks_of_ns(LONGEST_ASKING_NS));
     /* Another process can fill a shared mapping, and a lazily freed page is written again with no fault. */
     review.is_overdue = watched_bytes && has_passed(scanned_thoroughly_at, THOROUGH_INTERVAL_NS);
-    bool has_grown = pages_gained(at_last_scan, review.counts);
+    bool has_grown = pages_gained(at_last_scan, review.counts) || (cause == BEFORE_RELEASE && books_lack_peak());
     if (!has_grown && !review.is_overdue && cause != BEFORE_END)
         return;
     count_own_faults(&review, !trace_muted);
@@ -398,6 +398,8 @@ static void inherit(void *unused) {
     pages_disown();
     FOR_EACH_RANGE (range) {
         range->counted_end = range->site = 0;
+        if (range->kind == RANGE_LARGE_BLOCK) /* It is no block of the child's. */
+            range->kind = RANGE_ALLOCATOR;
         if (range->is_shared && range->kind == RANGE_WATCHED) /* The parent sees the pages that a child adds. */
             range_stop_watching(range, RANGE_OTHER);
     }

@@ -6,6 +6,7 @@
 
 #include "agent/core/files.h"
 #include "agent/core/session.h"
+#include "agent/heap/resident/census.h"
 #include "agent/heap/resident/pages.h"
 #include "agent/heap/resident/residency.h"
 #include "agent/loader/objects.h"
@@ -23,7 +24,7 @@ struct mapping {
 };
 
 struct reading {
-    const struct survey *survey; /* NULL in a quick one. */
+    struct survey *survey; /* NULL in a quick one. */
     struct heap_books *books;
     struct mapping previous, present;
     int64_t unknown_bytes;
@@ -112,10 +113,19 @@ static int64_t *adopt(struct reading *reading, uintptr_t start, uintptr_t end) {
     /* The loader and the agent have a few small mappings of their own. */
     bool is_small = kind == RANGE_WATCHED && end - start < NOTABLE_CHANGE;
     if (kind == RANGE_OTHER || is_small || !ranges_are_current())
-        return &books->heap;
+        return &books->unknown;
     ranges_add((struct range){.start = start, .end = end, .kind = kind, .is_discovered = true});
     reading->unknown_bytes -= end - start;
     return kind == RANGE_STACK ? &books->stacks : &books->heap;
+}
+
+/* A thread's arena in the C library grows by mprotect, into the rest of the addresses that it has reserved. */
+static void adopt_rest_of_arena(const struct mapping *mapping) {
+    const struct range *below = range_from(mapping->start - 1), *above = range_from(mapping->start);
+    uintptr_t end = round_up(mapping->start, ARENA_HEAP_SIZE);
+    if (below && below->end == mapping->start && below->kind == RANGE_ALLOCATOR && end > mapping->start &&
+        end <= mapping->end && (!above || above->start >= end) && ranges_are_current())
+        ranges_add((struct range){.start = mapping->start, .end = end, .kind = RANGE_ALLOCATOR, .is_discovered = true});
 }
 
 static void visit_anonymous(struct reading *reading) {
@@ -140,12 +150,14 @@ static void visit_anonymous(struct reading *reading) {
         int64_t resident = end == mapping->end || !left ? left : clamp(resident_bytes_between(start, end), 0, left);
         *tally += resident;
         left -= resident;
+        if ((range = range_from(start)) && range->start <= start && range->kind == RANGE_WATCHED)
+            reading->survey->watched += resident;
         if (kind == RANGE_LARGE_BLOCK)
             books->untouched += clamp(end - start - resident, 0, INT64_MAX);
     }
 }
 
-static void tally_named(const struct mapping *mapping, struct heap_books *books) {
+static void tally_named(const struct mapping *mapping, struct survey *survey, struct heap_books *books) {
     const struct range *range = range_from(mapping->start);
     bool is_watched = range && range->start < mapping->end && range->kind == RANGE_WATCHED;
     /* The copied pages of a file's code are those that have hooks. */
@@ -156,6 +168,7 @@ static void tally_named(const struct mapping *mapping, struct heap_books *books)
                                                          : &books->shared;
     books->own += own;
     *tally += mapping->resident - own;
+    survey->watched += tally == &books->heap ? mapping->resident - own : 0;
 }
 
 static void finish_mapping(struct reading *reading) {
@@ -172,11 +185,13 @@ static void finish_mapping(struct reading *reading) {
         /* A scan gives up on a long void, so each part of a huge reservation that comes into use is a range. */
         if (range && mapping->is_accessible && range->kind == RANGE_WATCHED && range->end - range->start > HUGE_RANGE)
             ranges_split(mapping->start);
+        if (!mapping->is_accessible && mapping->start == reading->previous.end)
+            adopt_rest_of_arena(mapping);
         visit_anonymous(reading);
         if (reading->survey && lazily_freed_pages && reading->survey->site)
             pages_revive(mapping->start, mapping->end, mapping->lazily_freed / PAGE, reading->survey->site);
     } else if (reading->books) {
-        tally_named(mapping, reading->books);
+        tally_named(mapping, reading->survey, reading->books);
     }
     if (reading->books)
         reading->books->resident += mapping->resident;
@@ -219,10 +234,15 @@ bool survey_quickly(void) {
     return read_mappings("/proc/self/maps", &reading) && llabs(reading.unknown_bytes - unknown_bytes) >= NOTABLE_CHANGE;
 }
 
-bool survey_fully(const struct survey *survey, struct heap_books *books) {
+bool survey_fully(struct survey *survey, struct heap_books *books) {
     struct reading reading = {.survey = survey, .books = books};
     bool is_read = read_mappings("/proc/self/smaps", &reading);
     unknown_bytes = ranges_are_current() ? reading.unknown_bytes : 0;
+    size_t was_watched = watched_bytes;
+    books->untouched += census_take();
+    /* The census has given some of the bytes to the allocators. */
+    if (watched_bytes != was_watched)
+        survey->watched = -1;
     return is_read;
 }
 

@@ -11,14 +11,15 @@ struct survey {
     /* What to take anonymous memory for that is in no range. RANGE_OTHER leaves it out. */
     enum range_kind strangers;
     bool is_first;
-    uint32_t site; /* For lazily freed pages that are in use again. */
+    uint32_t site;   /* For lazily freed pages that are in use again. */
+    int64_t watched; /* The survey adds up the resident bytes of the watched ranges here. -1 if it cannot. */
 };
 
 /* Reads /proc/self/maps, which is quick, and drops the ranges that have vanished. Returns whether the memory that is in
  * no range has changed enough to call for `survey_fully`. */
 bool survey_quickly(void);
 /* Reads /proc/self/smaps, adds the ranges that it finds, and sorts the resident bytes into `books`. */
-bool survey_fully(const struct survey *survey, struct heap_books *books);
+bool survey_fully(struct survey *survey, struct heap_books *books);
 
 struct resident_size {
     int64_t all, anonymous;

@@ -129,6 +129,28 @@ static void has_only_blocks(void) {
     fill_second(calloc(64, MB));
 }
 
+static void *volatile kept;
+
+/* 16 MB of freed blocks lie between kept ones. 8 MB in the heap and 32 MB in a mapping are never touched. */
+static void has_holes(void) {
+    void *freed[256];
+    for (int block = 0; block < 256; block++) {
+        touch(freed[block] = malloc(MB / 16), MB / 16);
+        kept = malloc(16);
+    }
+    for (int block = 0; block < 256; block++)
+        free(freed[block]);
+    for (int block = 0; block < 80; block++)
+        kept = malloc(MB / 10);
+    free(kept = malloc(32 * MB));
+}
+
+static void peaks_twice(void) {
+    free(kept = malloc(256 * MB));
+    fill_first(kept = malloc(40 * MB));
+    free(kept);
+}
+
 static void forks(void) {
     char *start = reserve(64 * MB, PRIVATE), *shared = reserve(64 * MB, MAP_SHARED | MAP_ANONYMOUS);
     fill_first(start);
@@ -185,6 +207,10 @@ int main(int count, char **words) {
         calls_kernel();
     if (!strcmp(name, "has_only_blocks"))
         has_only_blocks();
+    if (!strcmp(name, "has_holes"))
+        has_holes();
+    if (!strcmp(name, "peaks_twice"))
+        peaks_twice();
     if (!strcmp(name, "forks"))
         forks();
     return 0;
