@@ -111,21 +111,36 @@ def test_refusals(pex):
 ASYNC_VIEW = """
 import asyncio, time
 from asgiref.sync import async_to_sync
+def hold(woken):
+    began = time.monotonic_ns()
+    def wake():
+        global held_ns
+        held_ns = time.monotonic_ns() - began
+        woken.set_result(None)
+    woken.get_loop().call_later(0.1, wake)
 async def view():
-    await asyncio.sleep(0.1)
+    global around_ns
+    woken = asyncio.Future()
+    woken.get_loop().call_soon(hold, woken)
+    began = time.monotonic_ns()
+    await woken
+    around_ns = time.monotonic_ns() - began
     time.sleep(0.1)
 def application(environ, start_response):
     async_to_sync(view)()
     return []
 application({"REQUEST_METHOD": "GET", "PATH_INFO": "/"}, print)
+print(held_ns / 1000, around_ns / 1000)
 """
 
 
 def test_a_thread_that_waits_for_an_async_view_as_djangos_does(pex):
-    pex("run", "SERVICE", "--name", "RUN", "--", sys.executable, "-c", ASYNC_VIEW)
+    """The loop's callbacks run inside the suspension, and the view's own readings lie around it."""
+    printed = pex("run", "SERVICE", "--name", "RUN", "--", sys.executable, "-c", ASYNC_VIEW).stdout
+    held_us, around_us = map(float, printed.split())
     [rows] = requests(pex, 1)
     request = rows["request"]
     assert request["cum_wait_sleep_us"] == rows["view"]["cum_wait_sleep_us"] > 0
-    assert rows["view"]["cum_await_us"] > 0
+    assert 99_000 <= 0.99 * held_us <= rows["view"]["cum_await_us"] <= 1.01 * around_us
     assert request["cum_wait_us"] <= request["latency_us"]
     assert 190_000 <= request["cum_time_us"] <= 1.02 * request["latency_us"]
