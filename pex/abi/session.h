@@ -26,15 +26,17 @@ enum session_option {
 };
 
 enum trouble {
-    TROUBLE_NO_SPACE = 1 << 0,    /* The site's file system is full. */
-    TROUBLE_TREE_FULL = 1 << 1,   /* Paths were folded for want of storage. */
-    TROUBLE_TOO_DEEP = 1 << 2,    /* Paths were folded at MAX_DEPTH. */
-    TROUBLE_TABLE_FULL = 1 << 3,  /* Procedures went unnamed for want of storage. */
-    TROUBLE_NO_ACCESS = 1 << 4,   /* A job could not open the site's files. */
-    TROUBLE_FILE_LIMIT = 1 << 5,  /* RLIMIT_FSIZE kept a job from writing to them. */
-    TROUBLE_UNTIMED = 1 << 6,     /* Native calls were counted with no time, as their return could not be hooked. */
-    TROUBLE_NO_MEMORY = 1 << 7,   /* A job had no memory or address space left for the agent. */
-    TROUBLE_INTERRUPTED = 1 << 8, /* Calls were lost in signal handlers that had interrupted a hook. */
+    TROUBLE_NO_SPACE = 1 << 0,      /* The site's file system is full. */
+    TROUBLE_TREE_FULL = 1 << 1,     /* Paths were folded for want of storage. */
+    TROUBLE_TOO_DEEP = 1 << 2,      /* Paths were folded at MAX_DEPTH. */
+    TROUBLE_TABLE_FULL = 1 << 3,    /* Procedures went unnamed for want of storage. */
+    TROUBLE_NO_ACCESS = 1 << 4,     /* A job could not open the site's files. */
+    TROUBLE_FILE_LIMIT = 1 << 5,    /* RLIMIT_FSIZE kept a job from writing to them. */
+    TROUBLE_UNTIMED = 1 << 6,       /* Native calls were counted with no time, as their return could not be hooked. */
+    TROUBLE_NO_MEMORY = 1 << 7,     /* A job had no memory or address space left for the agent. */
+    TROUBLE_INTERRUPTED = 1 << 8,   /* Calls were lost in signal handlers that had interrupted a hook. */
+    TROUBLE_NO_STATEMENTS = 1 << 9, /* A job's SQLite lacks a function that timing its statements needs. */
+    TROUBLE_NO_COMMITS = 1 << 10,   /* It lacks one that finding its commits needs. */
 };
 
 enum { RECENT_FORKS = 13, RECENT_EXITS = 64, MOST_REAPERS = 16 };

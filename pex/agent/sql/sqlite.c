@@ -26,9 +26,17 @@ static bool is_in_library(const void *address) {
     return (uintptr_t)address - sqlite.code < sqlite.code_size;
 }
 
+static bool tells_of_statements(void) {
+    if (!sqlite_is_loaded())
+        return false;
+    if (!sqlite.sql || !sqlite.stmt_busy)
+        session_report(TROUBLE_NO_STATEMENTS);
+    return sqlite.sql && sqlite.stmt_busy;
+}
+
 /* NULL unless the call is to be timed. */
 static struct activity *activity_for(const void *caller) {
-    struct activity *own = sql_is_wanted() && sqlite_is_loaded() ? per_thread(activity) : NULL;
+    struct activity *own = sql_is_wanted() && tells_of_statements() ? per_thread(activity) : NULL;
     return own && !(own->depth && is_in_library(caller)) ? own : NULL;
 }
 

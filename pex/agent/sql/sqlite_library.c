@@ -27,11 +27,11 @@ static int load_functions(struct dl_phdr_info *object, size_t size, void *step) 
         agent_unlock();
         return 1;
     }
+#define IS_FOUND(result, name, parameters) &&sqlite.name
 #define LOAD(result, name, parameters) sqlite.name = object_function(object, "sqlite3_" #name);
     SQLITE_FUNCTIONS(LOAD)
-    if (!sqlite.sql)
+    if (!(true SQLITE_FUNCTIONS(IS_FOUND)))
         object_visit_symbols(object, take_function, NULL);
-#define IS_FOUND(result, name, parameters) &&sqlite.name
     sqlite.is_complete = true SQLITE_FUNCTIONS(IS_FOUND);
     sqlite.code = object->dlpi_addr + code->p_vaddr;
     sqlite.code_size = code->p_memsz;
@@ -41,6 +41,6 @@ static int load_functions(struct dl_phdr_info *object, size_t size, void *step) 
 }
 
 bool sqlite_load(const void *step) {
-    bool is_known = __atomic_load_n(&sqlite.step, __ATOMIC_ACQUIRE) == step;
-    return (likely(is_known) || objects_walk(load_functions, (void *)step) > 0) && sqlite.is_complete;
+    return likely(__atomic_load_n(&sqlite.step, __ATOMIC_ACQUIRE) == step) ||
+           objects_walk(load_functions, (void *)step) > 0;
 }

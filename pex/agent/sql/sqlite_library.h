@@ -24,7 +24,7 @@ SHARED struct sqlite_library {
 #undef DECLARE
 } sqlite;
 
-/* Fills in `sqlite` for the library that has this `sqlite3_step`. False if it lacks a function. */
+/* Fills in `sqlite` for the library that has this `sqlite3_step`. A function that it lacks is NULL. */
 bool sqlite_load(const void *step);
 
 /* The library may have native hooks, and our questions are none of the program's calls. A thread that has no state of

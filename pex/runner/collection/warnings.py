@@ -18,6 +18,7 @@ _OF_PATHS = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TOO_DEEP
 _OF_MAXSTG = Trouble.TROUBLE_TREE_FULL | Trouble.TROUBLE_TABLE_FULL
 _OF_UNCOUNTED = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT
 """With either trouble, a job may have run without counting even how many calls it lost."""
+_KEEP_FUNCTIONS = "If it is linked in, link without --gc-sections."
 _OF_JOURNAL = Trouble.TROUBLE_NO_ACCESS | Trouble.TROUBLE_FILE_LIMIT | Trouble.TROUBLE_NO_SPACE
 """With any of these troubles, a job may have been unable to record its exit."""
 _UNHOOKED = "by a `syscall` instruction that pex had not hooked"
@@ -170,6 +171,10 @@ def _add_troubles(collection: Collection, counts: Counts, session: Session) -> N
         "Raise its `ulimit -v`, or its `ulimit -l` if it locks its memory.",
         Trouble.TROUBLE_INTERRUPTED: "Calls were lost in signal handlers that had interrupted pex's hooks. Narrow "
         "`pgm`, or sample with PGMPROF.",
+        Trouble.TROUBLE_NO_STATEMENTS: "A job's SQLite statements are missing, as the library lacks sqlite3_sql or "
+        f"sqlite3_stmt_busy. {_KEEP_FUNCTIONS}",
+        Trouble.TROUBLE_NO_COMMITS: "A job's SQLite commits are missing, as the library lacks some of the functions "
+        f"that tell of a connection. {_KEEP_FUNCTIONS}",
     }
     collection.warnings += [explanations[kind] for kind in trouble]
     apart = set(counts.procedures.thread.tolist())

@@ -1,7 +1,9 @@
 """Counting and timing the statements of real programs."""
 
+import os
 import subprocess
 import sys
+from glob import glob
 from pathlib import Path
 
 import pytest
@@ -281,6 +283,36 @@ def test_sqlite_linked_in_and_attached_twice(pex, linked, keys):
             pex("stop", name)
             ask(2)
             assert calls(pex.outcome(name)) == {("select ?", "main"): times}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("lost", "statements", "missing"), [("sqlite3_db_filename", 4, "commits"), ("sqlite3_stmt_busy", 0, "statements")]
+)
+def test_sqlite_linked_in_without_a_function(pex, collect, linked, lost, statements, missing):
+    subprocess.run(["objcopy", "--strip-symbol", lost, linked("ledger.c"), pex.cwd / "lean"], check=True)
+    outcome = collect(pex.cwd / "lean", type="*TRACE", jrnevt="*ALL")
+    assert f"SQLite {missing} are missing" in outcome.warnings
+    assert ("statements are missing" in outcome.warnings) == (not statements)
+    assert len(calls(outcome)) == statements
+
+
+@pytest.mark.slow
+def test_sqlite_linked_in_with_unused_sections_dropped(collect, built, linked):
+    outcome = collect(built(PROGRAMS / "ledger.c", "gcc -O0", "-Wl,--gc-sections", "-l:libsqlite3.a", "-lm"))
+    assert sum(calls(outcome).values()) == 28
+
+
+@pytest.mark.slow
+def test_libpq_linked_in(collect, built, postgresql):
+    """The archive needs two more, which Debian has in postgresql-server-dev."""
+    folders = [*glob("/usr/lib/postgresql/*/lib"), *os.environ.get("LIBRARY_PATH", "").split(":")]
+    if not (parts := [path for folder in folders for path in sorted(glob(f"{folder}/libpg*_shlib.a"))]):
+        pytest.skip("needs PostgreSQL's static libraries")
+    shared = ["-l:libssl.so.3", "-l:libcrypto.so.3", "-l:libgssapi_krb5.so.2", "-l:libldap-2.5.so.0", "-lm"]
+    program = built(PROGRAMS / "asks_postgresql.c", "gcc -O0", "-l:libpq.a", *parts, *shared)
+    outcome = collect(program, address(postgresql))
+    assert calls(outcome) == {("select ?", "main"): 3}
 
 
 def test_sqlite_by_dlsym(collect, built):

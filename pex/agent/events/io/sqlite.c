@@ -17,7 +17,11 @@ static PER_THREAD struct activity {
 } activity;
 
 static bool is_wanted(void) {
-    return trace_wants(BIT(EVENT_COMMIT)) && per_thread(activity) && sqlite_is_loaded();
+    if (!trace_wants(BIT(EVENT_COMMIT)) || !per_thread(activity) || !sqlite_is_loaded())
+        return false;
+    if (!sqlite.is_complete)
+        session_report(TROUBLE_NO_COMMITS);
+    return sqlite.is_complete;
 }
 
 static const char *database_of(void *connection) {
