@@ -30,6 +30,16 @@ def test_wsgi_in_threads(pex, python):
 
 
 @pytest.mark.slow
+@pytest.mark.every_python
+def test_bodies_that_are_being_streamed(pex, python):
+    outcome = attached(pex, "SERVICE", python, PROGRAMS / "streaming.py")
+    rows = {name: (row["calls"], row["unfinished"]) for name, row in requests_of(outcome).items()}
+    assert rows == {"GET /generator": (2, 1), "GET /iterator": (2, 1), "GET /slow-client": (2, 1)}
+    assert [calls_in(outcome, name, "work") for name in rows] == [4, 4, 4]
+    assert (calls_in(outcome, "*", "idle"), outcome.calls("idle")) == (0, 6)
+
+
+@pytest.mark.slow
 def test_wsgi_in_greenlets(pex):
     assert_counted(attached(pex, "SERVICE", sys.executable, PROGRAMS / "under_way.py", "greenlets"), 5)
 

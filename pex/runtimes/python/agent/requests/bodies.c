@@ -89,7 +89,7 @@ void bodies_step_ended(struct thread *thread, const void *frame, enum event_kind
         return;
     const struct procedure *procedure = web->last_procedure;
     web->last_frame = NULL;
-    bool has_result = how == EVENT_RETURN && !procedure->resumable;
+    bool has_result = how == EVENT_RETURN && !procedure->resumable && !web->ends_with_server;
     if (has_result && web->body && is_method(procedure, "__next__"))
         return;
     if (!has_result || (web->body && !is_method(procedure, "__iter__")) || !follow(thread, web, value))

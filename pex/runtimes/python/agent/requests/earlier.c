@@ -1,11 +1,36 @@
 /* Web requests that were in progress when the hooks went in. */
 #include "runtimes/python/agent/requests/earlier.h"
 
+#include <string.h>
+
 #include "runtimes/python/agent/requests/bodies.h"
 #include "runtimes/python/agent/requests/observer.h"
+#include "runtimes/python/agent/stacks.h"
 
 static void keep(PyObject **place, PyObject *object) {
     py.Py_IncRef(*place = object);
+}
+
+static bool is_environment(PyObject *object) {
+    return value_is(object, A_DICT) && value_item(object, "REQUEST_METHOD");
+}
+
+/* A server keeps the environment in a variable, or in an attribute of its handler. */
+static PyObject *environment_of_server(const void *frame, PyObject *code) {
+    PyObject *environment = value_variable(frame, code, "environ");
+    if (!environment)
+        environment = value_attribute(value_variable(frame, code, "self"), "environ");
+    return is_environment(environment) ? environment : NULL;
+}
+
+/* Whether the frame makes a part of a body, or sends one. */
+static bool streams(const void *frame, PyObject *code) {
+    struct python_frame head;
+    char name[16];
+    python_copy_attribute(code, "co_name", name, sizeof name);
+    return !strcmp(name, "__next__") || !strcmp(name, "write") ||
+           (python_read_frame(&python_layout, (uintptr_t)frame, &head) && head.kind == GENERATOR_FRAME &&
+            python_type((PyObject *)((const char *)frame - python_layout.at.generator_frame)) == py.PyGen_Type);
 }
 
 void earlier_examine(struct earlier_request *found, const void *frame, PyObject *code) {
@@ -14,9 +39,14 @@ void earlier_examine(struct earlier_request *found, const void *frame, PyObject 
     struct arguments arguments = value_arguments(frame, code);
     if (!found->frame) {
         PyObject *environment = web_find_environment(&arguments), *scope = web_find_scope(&arguments);
-        if (!environment && !scope)
+        bool is_streaming = !environment && !scope && found->caller && streams(frame, code) &&
+                            (environment = environment_of_server(found->caller, found->caller_code));
+        if (!environment && !scope) {
+            *found = (struct earlier_request){.caller = frame, .caller_code = code};
             return;
-        *found = (struct earlier_request){.frame = frame, .is_asgi = !environment};
+        }
+        *found = (struct earlier_request){
+            .frame = is_streaming ? found->caller : frame, .is_asgi = !environment, .is_streaming = is_streaming};
         keep(&found->environment, environment ?: scope);
     }
     for (PyObject *const *at = arguments.at; *at && !found->of_framework; at++)
@@ -45,7 +75,7 @@ static struct request *begin(struct thread *thread, const struct earlier_request
                              const void *server) {
     if (found->is_asgi != step->procedure->awaits || !requests_count_earlier() || has_trigger())
         return NULL;
-    observer_add_role(step->procedure, SERVES);
+    observer_add_role(step->procedure, found->is_streaming ? ENDS_BODY : SERVES);
     struct web_call call = {step->procedure, server, found->environment};
     struct request *request = (found->is_asgi ? web_begin_asgi : web_begin_wsgi)(thread, call, found->environment);
     if (!web_of(request))
@@ -76,6 +106,7 @@ void earlier_adopt(struct thread *thread, const struct earlier_request *found, c
     calls_adopt(thread, step->procedure, step->mark);
     if (is_counted && !found->is_asgi && thread->top->mark == step->mark) {
         bodies_await(web_of(request), step);
+        web_of(request)->ends_with_server = found->is_streaming;
         thread->top->observed = true;
     }
 }

@@ -10,6 +10,9 @@ struct earlier_request {
     PyObject *environment;  /* Or the scope. */
     PyObject *of_framework; /* Django's object for the request. */
     bool is_asgi;
+    bool is_streaming;  /* The application has returned, and `frame` is that of the server, which sends the body. */
+    const void *caller; /* The frame that was examined last. */
+    PyObject *caller_code;
 };
 
 /* Call this for each frame, from the outermost inwards. It lets no other thread run. */

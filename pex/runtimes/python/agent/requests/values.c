@@ -34,6 +34,15 @@ struct arguments value_arguments(const void *frame, const PyObject *code) {
     return found;
 }
 
+/* The tuple of all the variables' names lies two words before the file's name. */
+PyObject *value_variable(const void *frame, PyObject *code, const char *name) {
+    PyObject *names = *(PyObject **)((char *)code + python_layout.at.filename - 2 * WORD);
+    for (size_t index = 0; index < (size_t)python_field(names, 0); index++)
+        if (value_equals(py.PyTuple_GetItem(names, index), name))
+            return variable(frame, index);
+    return NULL;
+}
+
 bool value_is(const PyObject *object, enum value_class class) {
     return object && (uintptr_t)python_field(python_type(object), FLAGS_FIELD) & BIT(class);
 }

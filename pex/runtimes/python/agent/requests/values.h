@@ -17,6 +17,8 @@ struct arguments {
 };
 
 struct arguments value_arguments(const void *frame, const PyObject *code);
+/* What the frame's parameter or variable of that name holds. */
+PyObject *value_variable(const void *frame, PyObject *code, const char *name);
 
 bool value_is(const PyObject *object, enum value_class class);
 bool value_is_callable(const PyObject *object);

@@ -20,6 +20,7 @@ struct web {
     bool has_whole_body;  /* The framework has said that its response is not streamed. */
     size_t nodes_before;
     /* For a WSGI request whose application has returned: see bodies.c. */
+    bool ends_with_server; /* `last_frame` is the server's, so what it returns is no body. */
     const void *body, *last_frame;
     const struct procedure *last_procedure;
     char method[24], path[2 * ROUTE_SIZE], folded[ROUTE_SIZE];
