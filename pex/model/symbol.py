@@ -1,6 +1,6 @@
 """The name of a piece of code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 
@@ -70,6 +70,8 @@ class Symbol:
     procedure: str
     file: str | None = None
     line: int | None = None
+    reads_queue: bool = field(default=False, compare=False)
+    """Its source takes items from a queue, and takes no lock. This is set only where hooks saw it wait for a lock."""
 
 
 FOLDED_PATHS = Symbol(SymbolKind.FOLDED, "", "", "(folded paths)")

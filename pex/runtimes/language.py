@@ -125,12 +125,20 @@ class Language:
         """Whether a wait for a lock below it is one for the result of work that was given to another thread."""
         return False
 
+    def first_definition(self, lines: list[str]) -> str:
+        """The text of the procedure that begins with the first of these lines, if `only_reads_queue` needs it."""
+        return ""
+
+    def only_reads_queue(self, source: str) -> bool:
+        """Whether this line or procedure takes an item from a queue, and takes no lock."""
+        return False
+
     def polls_for_child(self, symbol: Symbol) -> bool:
         """Whether its sleeps are a wait for a child."""
         return False
 
     def hides_tasks(self, symbol: Symbol) -> bool:
-        """Whether it belongs to a scheduler whose suspended tasks cannot be sampled."""
+        """Whether it belongs to a scheduler whose suspended tasks cannot always be sampled."""
         return False
 
     def is_importer(self, module: str) -> bool:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pex.analysis.listing.listing import Idling
-from pex.analysis.naming.own_code import ends_idle_path
+from pex.analysis.naming.own_code import ends_idle_path, symbols_where
 from pex.analysis.stacks.requests import request_symbols
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Column, Figures, Mask, sum_by
 from pex.model.forest import nearest
 from pex.model.metrics import CPU, ELAPSED, SAMPLES, WAIT, WAIT_CAUSE_SAMPLES, WAIT_CAUSES, WAIT_SAMPLES
+from pex.model.samples.profile import Profile
 from pex.model.stacks import StackTable
 from pex.model.symbol import Symbol, SymbolKind
 from pex.runtimes.language import Origin
@@ -40,12 +41,16 @@ class _Table:
     cpu: str
     wait: str
     causes: tuple[str, ...]
+    reads_queue: Mask
+    """The rows whose waits for a lock are waits for an item of a built-in queue."""
 
     def without_waits(self, rows: Mask) -> StackTable:
         """A row with no path has no known callers. They are those of its thread that have as much cumulative wait."""
         stacks = self.stacks
         gone = {
-            name: stacks[name] * rows for cause, name in zip(_CAUSES, self.causes, strict=True) if cause not in _READY
+            name: stacks[name] * (rows if cause == "lock" else rows & ~self.reads_queue)
+            for cause, name in zip(_CAUSES, self.causes, strict=True)
+            if cause not in _READY
         }
         gone[self.wait] = np.sum(list(gone.values()), axis=0)
         names = list(gone)
@@ -92,12 +97,36 @@ def _table_of(collection: Collection) -> _Table | None:
     if profile := collection.profile:
         causes = tuple(metric.name for metric in WAIT_CAUSE_SAMPLES.values())
         symbol = np.array([each.symbol for each in profile.locations], np.int64)[profile.stacks.location]
-        table = _Table(profile.stacks, symbol, SAMPLES.name, WAIT_SAMPLES.name, causes)
+        table = _Table(
+            profile.stacks,
+            symbol,
+            SAMPLES.name,
+            WAIT_SAMPLES.name,
+            causes,
+            _on_queue_lines(collection.symbols, profile),
+        )
     else:
         stacks = collection.tree if len(collection.tree) else collection.procedures
-        table = _Table(stacks, stacks.location, CPU.name, WAIT.name, tuple(each.name for each in WAIT_CAUSES.values()))
+        causes = tuple(metric.name for metric in WAIT_CAUSES.values())
+        reads_queue = symbols_where(collection.symbols, lambda each: each.reads_queue)[stacks.location]
+        table = _Table(stacks, stacks.location, CPU.name, WAIT.name, causes, reads_queue)
     is_measured = {table.cpu, table.wait, *table.causes} <= table.stacks.metrics.keys()
     return table if is_measured and len(table.stacks) else None
+
+
+def _on_queue_lines(symbols: list[Symbol], profile: Profile) -> Mask:
+    """The rows of the program's lines that take an item from a queue, and those of the C library's frames below."""
+    is_native, reads_queue = np.zeros((2, len(profile.locations)), bool)
+    for index, location in enumerate(profile.locations):
+        language = language_of((symbol := symbols[location.symbol]).kind)
+        is_native[index] = symbol.kind is SymbolKind.NATIVE
+        if location.source is not None and language.origin(symbol) == Origin.PROGRAM:
+            text = profile.sources[location.source].lines.get(location.line or 0, "")
+            reads_queue[index] = language.only_reads_queue(text)
+    stacks = profile.stacks
+    return np.asarray(
+        np.append(reads_queue[stacks.location], False)[nearest(stacks.parent, ~is_native[stacks.location])]
+    )
 
 
 def _main_causes(table: _Table, rows: Column) -> list[str]:
@@ -151,4 +180,5 @@ def _waits_for_work(symbols: list[Symbol], table: _Table) -> Mask:
     found = ends_idle_path(symbols, stacks.parent, table.symbol)
     is_native = np.array([each.kind is SymbolKind.NATIVE for each in symbols], bool)[table.symbol]
     found = np.append(found, False)[nearest(stacks.parent, ~is_native)]  # Samples also have the C library's frames.
-    return found & (stacks[table.wait] > 0)
+    on_queue = table.reads_queue & (2 * stacks[table.causes[_CAUSES.index("lock")]] > stacks[table.wait])
+    return np.asarray((found | on_queue) & (stacks[table.wait] > 0))

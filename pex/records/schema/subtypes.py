@@ -127,6 +127,7 @@ _SYMBOL = Layout(
     Field("procedure", Text(), "The function."),
     Field("file", Text(or_none=True), "The path of its source.", optional=True),
     Field("line", NumberOrNone(4), "Its first line.", optional=True),
+    Field("reads_queue", FLAG, "Its own waits for a lock are waits for an item of a queue.", optional=True),
 )
 
 _OBJECT = Layout(

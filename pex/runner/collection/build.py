@@ -19,12 +19,14 @@ from pex.process.names import user_name
 from pex.runner.collection.causes import divide_jobs_waits
 from pex.runner.collection.jobs import job_of, jobs_of, outside_threads
 from pex.runner.collection.preparation import preparing_ns
+from pex.runner.collection.queues import mark_queue_readers
 from pex.runner.collection.warnings import add_warnings
 from pex.session.monitor import ProcessMonitor
 from pex.session.process_table import JobKey, ProcessEntry, build_process_table
 from pex.session.selection_rules import selects_thread
 from pex.session.session import Session
 from pex.session.since import Cursors, Since
+from pex.symbols.source.files import readable_for
 
 
 def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors | None = None) -> Collection:
@@ -40,6 +42,7 @@ def build_collection(session: Session, monitor: ProcessMonitor, since: Cursors |
     for step in builder.steps:
         step()
     divide_jobs_waits(collection)
+    mark_queue_readers(collection, readable_for(process.uid for process in builder.processes))
     if builder.damaged:
         collection.warnings.append(f"{builder.damaged} of the jobs' data areas were damaged, and are left out.")
     return masked(collection)

@@ -1,6 +1,8 @@
 """What reports know of Python: its names, its import system, and what its hooks miss."""
 
+import inspect
 import re
+import tokenize
 from collections.abc import Iterator, Sequence
 
 from pex.model.symbol import Symbol, SymbolKind
@@ -13,6 +15,9 @@ _FRAMEWORKS = {
 }
 _STANDARD_LIBRARY = re.compile(r"^<frozen |/lib(64)?/python3[\d.]*t?/")
 _ENTRY_SCRIPT = re.compile(r"/bin/[^/.]+$")
+_READS_QUEUE = re.compile(r"\.get(?:\(\s*(?:\)|True\b|block\s*=|timeout\s*=)|\s*,)")
+"""A dict's `get` has a key. The last form is that of `iter(jobs.get, None)`."""
+_TAKES_LOCK = re.compile(r"^\s*with\b|acquire|__enter__|enter_context", re.MULTILINE)
 
 VERSIONS = [(3, minor) for minor in range(11, 16)]
 """Those that `offsets.h` has."""
@@ -35,7 +40,9 @@ class PythonLanguage(Language):
     version_marks = (r"\.(?:cpython-[\w-]+|abi3)(?=\.so)", r"(?<=python)[\d.]*\d")
     idle_paths = (
         ("concurrent.futures.thread._worker",),
-        ("concurrent.futures.thread._worker", "_queue.SimpleQueue.get"),
+        ("_queue.SimpleQueue.get",),
+        ("multiprocessing.queues.Queue.get", "multiprocessing.synchronize.SemLock.__enter__"),
+        ("multiprocessing.queues.SimpleQueue.get", "multiprocessing.synchronize.SemLock.__enter__"),
         ("queue.Queue.get", "threading.Condition.wait"),
         ("socket.socket.accept",),
         ("socketserver.BaseServer.serve_forever", "selectors._PollLikeSelector.select"),
@@ -97,6 +104,15 @@ class PythonLanguage(Language):
 
     def waits_for_worker(self, symbol: Symbol) -> bool:
         return symbol.module in ("concurrent.futures._base", "asgiref.current_thread_executor")
+
+    def first_definition(self, lines: list[str]) -> str:
+        try:
+            return "".join(inspect.getblock(lines))
+        except (SyntaxError, tokenize.TokenError):
+            return ""
+
+    def only_reads_queue(self, source: str) -> bool:
+        return bool(_READS_QUEUE.search(source)) and not _TAKES_LOCK.search(source)
 
     def polls_for_child(self, symbol: Symbol) -> bool:
         return (symbol.module, symbol.procedure) == ("subprocess", "Popen._wait")
