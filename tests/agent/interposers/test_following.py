@@ -185,6 +185,18 @@ def test_mount_namespace_that_hides_pex(pex, built, unshare, options):
     outcome.assert_whole()
 
 
+def test_descriptor_that_hands_the_agent_over_is_not_seen(pex, built, unshare):
+    """No path leads to the agent from these namespaces. The loader remembers the name by which it had the library."""
+    import pex as package
+
+    hide = f"mount -t tmpfs none /dev/shm && mount -t tmpfs none {Path(package.__file__).parent}"
+    library = built(PROGRAMS / "lists_descriptors.c", "gcc -O1 -shared -fPIC -DLIBRARY")
+    program = built(PROGRAMS / "lists_descriptors.c", "gcc -O1", "-Wl,--no-as-needed", library)
+    outcome = pex.unnoticed(*unshare, "-Urmnpf", "--mount-proc", "sh", "-c", f'{hide} && "$0" && exec "$0"', program)
+    assert (outcome.process.stdout, outcome.calls("main") >= 2) == ("0 1 2 \n" * 6, True)
+    assert (pex.cwd / "loaded").read_text().count("/proc/self/fd/") == 2
+
+
 def test_many_programs_at_once_behind_a_mount(pex, built, unshare):
     """All ask the broker for their plan, over and over, while the runner has yet to make it."""
     script = 'mount -t tmpfs none /dev/shm; for i in $(seq 24); do "$0" >/dev/null & done; wait'
