@@ -10,12 +10,16 @@
 
 /* What a runtime remembers of a thread from one reading to the next. It begins as zeros. */
 struct runtime_thread {
-    uint64_t state;    /* The address of the engine's own record of the thread. */
-    uint64_t object;   /* The address of the program's object for the thread, if the latest stack showed one. */
-    uint64_t position; /* The address of the latest stack's innermost instruction. */
-    uint64_t misses;   /* Readings in a row that found no frame. */
-    uint64_t loop;     /* The address of the event loop that it was running when its tasks were last listed, or 0. */
-    bool has_name;     /* `read_thread_name` can be asked. */
+    uint64_t state;      /* The address of the engine's own record of the thread. */
+    uint64_t object;     /* The address of the program's object for the thread, if the latest stack showed one. */
+    uint64_t position;   /* The address of the latest stack's innermost instruction. */
+    uint64_t misses;     /* Readings in a row that found no frame. */
+    uint64_t loop;       /* The address of the event loop that it was running when its tasks were last listed, or 0. */
+    uint64_t loop_frame; /* For a loop that has no such address: that of the frame that runs it, or 0. */
+    /* Its C stack lies between the first two addresses, or above the third. They are set when its tasks are listed. */
+    uint64_t stack_from, stack_to, first_stack_from;
+    bool is_main_thread;
+    bool has_name; /* `read_thread_name` can be asked. */
 };
 
 /* A thread's managed frames at one moment, in the runtime's own form. */
@@ -48,6 +52,12 @@ struct task_list {
     uint64_t *entries; /* Grown with `resize`. */
     size_t count, room;
 };
+
+static inline void task_list_add(struct task_list *list, uint64_t entry) {
+    if (list->count == list->room)
+        list->entries = resize(list->entries, (list->room = 2 * list->room + 16) * sizeof *list->entries);
+    list->entries[list->count++] = entry;
+}
 
 /* Native code has only `read_stack`, which is given no engine. */
 struct runtime_reader {

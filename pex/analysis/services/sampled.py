@@ -14,7 +14,7 @@ from pex.runtimes.languages import language_of
 _COUNTED = ("calls", "unfinished", "latency_us", "mean_us", "p50_us", "p99_us", "max_us")
 _NOT_COUNTED = "samples cannot tell one request from the next. Collect with SERVICE"
 _HIDDEN = (
-    "samples do not see the suspended tasks of {}, so a request's total lacks the time that it waited in them, and the"
+    "samples did not see the suspended tasks of {}, so a request's total lacks the time that it waited in them, and the"
     " slowest may not come first. Collect with SERVICE for that."
 )
 _SHOWN = [
@@ -40,8 +40,9 @@ def sampled_requests_listing(collection: Collection, query: Query) -> Listing:
     sampled = requests_listing(_with_all_time_awaited(calls), query).fields["await_us"].values
     fields |= {name: Field.absent(len(sampled), fields[name].unit or Unit.COUNT) for name in _COUNTED}
     fields["sampled_us"] = Field(sampled, Unit.NANOSECONDS, total=int(sampled.sum()))
-    hiding = sorted({each.program for each in collection.symbols if language_of(each.kind).hides_tasks(each)})
-    if hiding and not fields["await_us"].total:
+    suspects = () if calls.tree[AWAIT.name].any() else collection.symbols
+    hiding = sorted({each.program for each in suspects if language_of(each.kind).hides_tasks(each)})
+    if hiding:
         fields["await_us"] = Field.absent(len(sampled), Unit.NANOSECONDS)
     return replace(
         listing,

@@ -24,12 +24,24 @@ def application(environ, start_response): globals()[environ["PATH_INFO"][1:]]()
 for path in ["/left", "/right"] * 1000:
     application({"REQUEST_METHOD": "GET", "PATH_INFO": path}, None)
 """
-IN_GREENLETS = """\
-import gevent, time
-def application(environ, start_response):
-    gevent.sleep(0.1)
-    time.sleep(0.2)
-gevent.spawn(application, {"REQUEST_METHOD": "GET", "PATH_INFO": "/"}, None).join()
+IN_TRIO = """\
+import pathlib, time, trio
+async def application(scope, receive, send):
+    began = time.monotonic()
+    await trio.sleep(2 if scope["path"] == "/slow" else 1)
+    pathlib.Path(scope["path"][1:]).write_text(str((time.monotonic() - began) * 1e3))
+async def main():
+    async with trio.open_nursery() as nursery:
+        for path in "/slow", "/quick":
+            nursery.start_soon(application, {"type": "http", "method": "GET", "path": path}, None, None)
+trio.run(main)
+"""
+UNKNOWN_HUB = """\
+import time
+def application(environ, start_response): time.sleep(0.2)
+hub = {"__name__": "gevent.hub", "application": application}
+exec("def run(): application({'REQUEST_METHOD': 'GET', 'PATH_INFO': '/'}, None)", hub)
+hub["run"]()
 """
 MANY_PATHS = """\
 import itertools, time
@@ -133,9 +145,30 @@ def test_the_number_of_names_is_bounded(pex):
 
 
 @pytest.mark.slow
-def test_the_suspensions_of_greenlets_are_absent_and_said_to_be(pex):
-    pytest.importorskip("gevent")
-    samples = run(pex, sys.executable, "-c", IN_GREENLETS, keys={"requests": True})
+def test_the_suspensions_that_are_not_found_are_absent_and_said_to_be(pex):
+    samples = run(pex, sys.executable, "-c", UNKNOWN_HUB, keys={"requests": True})
     assert by_name(pex, samples)["GET /"]["await_us"] is None
     for options in ([], ["--type", "requests"]):
         assert "suspended tasks of gevent" in " ".join(pex.in_process("report", samples.path, *options).split())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("thread", ["main", "other"])
+def test_the_suspensions_of_greenlets(pex, thread):
+    pytest.importorskip("gevent")
+    samples = run(pex, sys.executable, PROGRAMS / "serves_in_greenlets.py", thread, keys={"requests": True})
+    measured, rows = json.loads((pex.cwd / "measured.json").read_text()), by_name(pex, samples)
+    assert list(rows)[:2] == ["GET /slow", "GET /quick"]
+    for name in ("slow", "quick"):
+        assert rows[f"GET /{name}"]["await_us"] == about(measured[name]), name
+    awaiting = {row["procedure"] for row in pex.report(samples.path, "--flat")["rows"] if row["cum_await_samples"]}
+    assert ("pause" in awaiting, "Hub.run" in awaiting) == (True, False)
+    assert "suspended tasks" not in " ".join(pex.in_process("report", samples.path, "--type", "requests").split())
+
+
+@pytest.mark.slow
+def test_the_suspensions_of_trios_tasks(pex):
+    pytest.importorskip("trio")
+    rows = by_name(pex, run(pex, sys.executable, "-c", IN_TRIO, keys={"requests": True}))
+    for name in ("slow", "quick"):
+        assert rows[f"GET /{name}"]["await_us"] == about(float((pex.cwd / name).read_text())), name

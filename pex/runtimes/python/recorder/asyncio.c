@@ -5,22 +5,10 @@
 #include "recorder/core/memory.h"
 
 enum { FIRST_WITH_RINGS = 14, MOST_TASKS = 1 << 20 };
-enum { DICT_KEYS = 2, TYPE_SIZE = 2, TYPE_DEALLOCATOR = 4, SET_MASK = 2, SET_TABLE = 3 };
+enum { DICT_KEYS = 2, TYPE_SIZE = 2, TYPE_DEALLOCATOR = 4 };
 
 static uint64_t item_anywhere(const struct python *python, uint64_t dict, const char *name) {
     return python_dict_search(python, dict, name, &(uint64_t){0});
-}
-
-/* Each entry of sys.modules is read once, until its table is made anew. */
-static uint64_t find_module(struct interpreter *interpreter, uint64_t state) {
-    enum { INTERPRETER_AT = 16 };
-    struct asyncio *asyncio = &interpreter->asyncio;
-    uint64_t modules = memory_word(memory_word(state + INTERPRETER_AT) + interpreter->python.at.modules);
-    uint64_t keys = member_of(interpreter, modules, DICT_KEYS);
-    if (keys != asyncio->module_keys)
-        asyncio->modules_searched = 0;
-    asyncio->module_keys = keys;
-    return python_dict_search(&interpreter->python, modules, "_asyncio", &asyncio->modules_searched);
 }
 
 /* The module's file has a table of offsets for debuggers. */
@@ -42,8 +30,7 @@ static bool find_rings(struct interpreter *interpreter, struct space *space, uin
 static bool find_asyncio(struct interpreter *interpreter, struct space *space, uint64_t state) {
     const struct python *python = &interpreter->python;
     struct asyncio *asyncio = &interpreter->asyncio;
-    asyncio->module = asyncio->module ?: find_module(interpreter, state);
-    uint64_t globals = member_of(interpreter, asyncio->module, 0);
+    uint64_t globals = member_of(interpreter, interpreter_module(interpreter, state, "_asyncio", &asyncio->module), 0);
     uint64_t future_type = globals ? item_anywhere(python, globals, "Future") : 0;
     if (!future_type)
         return false;
@@ -68,25 +55,6 @@ static uint64_t running_loop(struct interpreter *interpreter, uint64_t state) {
     return kind_of(interpreter, loop) == NONE_OBJECT ? 0 : loop;
 }
 
-static void add(struct task_list *list, uint64_t entry) {
-    if (list->count == list->room)
-        list->entries = resize(list->entries, (list->room = 2 * list->room + 16) * sizeof *list->entries);
-    list->entries[list->count++] = entry;
-}
-
-/* The entries are weak references. A slot that was emptied has the hash -1. */
-static void list_set(struct interpreter *interpreter, struct task_list *list) {
-    uint64_t set = interpreter->asyncio.set, table = member_of(interpreter, set, SET_TABLE);
-    uint64_t slots = clamp(member_of(interpreter, set, SET_MASK), 0, 4 * MOST_TASKS) + 1;
-    struct {
-        uint64_t key;
-        int64_t hash;
-    } slot;
-    for (; slots-- && memory_read(table, &slot, sizeof slot); table += sizeof slot)
-        if (slot.key && slot.hash != -1)
-            add(list, slot.key);
-}
-
 /* The entries are the tasks, oldest first. Where one has ended meanwhile, the walk steps back and looks again. */
 static void list_ring(struct interpreter *interpreter, uint64_t head, struct task_list *list) {
     enum { MOST_RETRIES = 16 };
@@ -96,7 +64,7 @@ static void list_ring(struct interpreter *interpreter, uint64_t head, struct tas
         if (next == head)
             return;
         if (next && memory_word(next + WORD) == last) {
-            add(list, next - node_at);
+            task_list_add(list, next - node_at);
         } else {
             list->count -= list->count && !next;
             retries++;
@@ -113,7 +81,7 @@ void asyncio_list_tasks(void *engine, struct runtime_thread *thread, struct spac
     if (!asyncio->is_found || !(thread->loop = running_loop(interpreter, thread->state)))
         return;
     if (asyncio->set)
-        list_set(interpreter, list);
+        set_list(interpreter, asyncio->set, list); /* Of weak references. */
     else
         list_ring(interpreter, thread->state + asyncio->ring_at, list);
 }

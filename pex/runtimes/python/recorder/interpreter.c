@@ -59,7 +59,23 @@ void interpreter_forget(void *engine) {
     map_clear(&interpreter->states, NULL);
     map_clear(&interpreter->kinds, NULL);
     map_clear(&interpreter->requests.names, NULL);
+    map_clear(&interpreter->greenlets.known, NULL);
+    free(interpreter->greenlets.neighbours);
     free(interpreter);
+}
+
+/* Each entry of sys.modules is read once, until its table is made anew. */
+uint64_t interpreter_module(const struct interpreter *interpreter, uint64_t state, const char *name,
+                            struct module_search *search) {
+    enum { INTERPRETER_AT = 16, DICT_KEYS = 2 };
+    const struct python *python = &interpreter->python;
+    if (search->found)
+        return search->found;
+    uint64_t modules = memory_word(memory_word(state + INTERPRETER_AT) + python->at.modules);
+    uint64_t keys = memory_word(modules + python->at.head + DICT_KEYS * WORD);
+    if (keys != search->keys)
+        *search = (struct module_search){.keys = keys};
+    return search->found = python_dict_search(python, modules, name, &search->searched);
 }
 
 /* A thread that is being started has its parent's id for a moment, and one that visits a subinterpreter has a state

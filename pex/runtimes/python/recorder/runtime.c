@@ -4,8 +4,10 @@
 #include "recorder/core/memory.h"
 #include "runtimes/python/recorder/asyncio.h"
 #include "runtimes/python/recorder/extensions.h"
+#include "runtimes/python/recorder/greenlets.h"
 #include "runtimes/python/recorder/requests.h"
 #include "runtimes/python/recorder/tasks.h"
+#include "runtimes/python/recorder/trio.h"
 
 static struct reading read_stack(void *interpreter, struct runtime_thread *thread,
                                  const struct stack_request *request) {
@@ -26,15 +28,34 @@ static struct reading read_stack(void *interpreter, struct runtime_thread *threa
     } else {
         thread->object = 0;
     }
+    thread->is_main_thread = request->is_main_thread;
     reading.has_advanced = position != thread->position;
     thread->has_name = thread->object || (thread->position && request->is_main_thread);
     return reading;
 }
 
+/* Under an event loop, as with SQLAlchemy, a suspended greenlet is a part of a task that is counted already. */
+static void list_tasks(void *interpreter, struct runtime_thread *thread, struct space *space, struct task_list *list) {
+    asyncio_list_tasks(interpreter, thread, space, list);
+    if (!thread->loop && !trio_list_tasks(interpreter, thread, list))
+        greenlets_list(interpreter, thread, list);
+}
+
+static bool read_suspended(struct interpreter *interpreter, const struct runtime_thread *thread, uint64_t entry,
+                           struct python_stack *stack) {
+    python_stack_clear(stack);
+    if (thread->loop) {
+        uint64_t task = asyncio_task(interpreter, thread->loop, entry);
+        return task && python_read_task(interpreter, task, stack);
+    }
+    if (thread->loop_frame)
+        return python_add_coroutine(interpreter, slot_of_kind(interpreter, entry, GENERATOR_OBJECT), stack);
+    return greenlet_read(interpreter, thread, entry, stack);
+}
+
 static bool read_task(void *interpreter, const struct runtime_thread *thread, uint64_t entry, struct path *path) {
     struct python_stack stack;
-    uint64_t task = asyncio_task(interpreter, thread->loop, entry);
-    if (!task || !python_read_task(interpreter, task, &stack))
+    if (!read_suspended(interpreter, thread, entry, &stack))
         return false;
     requests_name(interpreter, &stack);
     extensions_weave(interpreter, NULL, &stack, NULL, path);
@@ -60,5 +81,5 @@ const struct runtime_reader python_reader = {.detect = interpreter_find,
                                              .copy_stack = python_copy_stack,
                                              .read_thread_name = read_thread_name,
                                              .is_engine_lock = is_engine_lock,
-                                             .list_tasks = asyncio_list_tasks,
+                                             .list_tasks = list_tasks,
                                              .read_task = read_task};

@@ -28,12 +28,10 @@ static uint64_t awaited_by(const struct python *python, uint64_t frame) {
     return memory_word(top - (python->minor >= 15 ? 2 : 1) * WORD) & ~REFERENCE_TAGS;
 }
 
-/* Adds the task's own frames, or none. */
-static bool add_task(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
+bool python_add_coroutine(struct interpreter *interpreter, uint64_t awaited, struct python_stack *stack) {
     const struct python *python = &interpreter->python;
     struct frame frames[MOST_IN_TASK];
     size_t count = 0;
-    uint64_t awaited = asyncio_coroutine(interpreter, task);
     for (int steps = 0; awaited && steps < MOST_IN_TASK; steps++) {
         enum object_kind kind = kind_of(interpreter, awaited);
         if (kind != GENERATOR_OBJECT) {
@@ -51,6 +49,10 @@ static bool add_task(struct interpreter *interpreter, uint64_t task, struct pyth
     return count;
 }
 
+static bool add_task(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
+    return python_add_coroutine(interpreter, asyncio_coroutine(interpreter, task), stack);
+}
+
 /* Adds a task, and those that wait for it in turn. */
 static void add_awaiters(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
     for (int level = 0; level < MOST_AWAITERS && task; level++, task = asyncio_awaiter(interpreter, task)) {
@@ -60,7 +62,6 @@ static void add_awaiters(struct interpreter *interpreter, uint64_t task, struct 
 }
 
 bool python_read_task(struct interpreter *interpreter, uint64_t task, struct python_stack *stack) {
-    python_stack_clear(stack);
     if (!add_task(interpreter, task, stack))
         return false;
     add_awaiters(interpreter, asyncio_awaiter(interpreter, task), stack);

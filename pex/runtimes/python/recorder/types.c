@@ -27,12 +27,17 @@ static const struct {
     {"anext_awaitable", STEPPER_OBJECT},
     {"_asyncio.Task", TASK_OBJECT},
     {"_asyncio.Future", FUTURE_OBJECT},
+    {"greenlet.greenlet", GREENLET_OBJECT},
+    {"gevent._gevent_c_hub_primitives.WaitOperationsGreenlet", HUB_OBJECT},
+    {"WaitOperationsGreenlet", HUB_OBJECT},
+    {"frame", FRAME_OBJECT},
     {"builtin_function_or_method", BUILTIN_OBJECT},
     {"function", FUNCTION_OBJECT},
     {"method", METHOD_OBJECT},
     {"functools.partial", PARTIAL_OBJECT},
     {"cell", CELL_OBJECT},
     {"tuple", TUPLE_OBJECT},
+    {"set", SET_OBJECT},
     {"dict", DICT_OBJECT},
 };
 
@@ -43,7 +48,7 @@ uint64_t member_of(const struct interpreter *interpreter, uint64_t object, size_
 static enum object_kind kind_of_type(const struct interpreter *interpreter, uint64_t type) {
     bool has_attributes = member_of(interpreter, type, TYPE_FLAGS) & MANAGED_DICT;
     for (int level = 0; type && level < MOST_BASES; level++, type = member_of(interpreter, type, TYPE_BASE)) {
-        char name[32] = "";
+        char name[64] = "";
         memory_read(member_of(interpreter, type, TYPE_NAME), name, sizeof name - 1);
         for (size_t at = 0; at < COUNT_OF(KINDS); at++)
             if (!strcmp(name, KINDS[at].name))
@@ -82,4 +87,18 @@ uint64_t slot_of_kind(struct interpreter *interpreter, uint64_t object, enum obj
         if (kind_of(interpreter, member_of(interpreter, object, index)) == kind)
             return member_of(interpreter, object, index);
     return 0;
+}
+
+/* A slot that was emptied has the hash -1. */
+void set_list(struct interpreter *interpreter, uint64_t set, struct task_list *list) {
+    enum { SET_MASK = 2, SET_TABLE = 3, MOST_SLOTS = 1 << 22 };
+    uint64_t table = member_of(interpreter, set, SET_TABLE);
+    uint64_t slots = clamp(member_of(interpreter, set, SET_MASK), 0, MOST_SLOTS) + 1;
+    struct {
+        uint64_t key;
+        int64_t hash;
+    } slot;
+    for (; slots-- && memory_read(table, &slot, sizeof slot); table += sizeof slot)
+        if (slot.key && slot.hash != -1)
+            task_list_add(list, slot.key);
 }

@@ -10,12 +10,16 @@ enum object_kind {
     STEPPER_OBJECT,   /* It drives the generator or stepper in its first word, as the awaitable of `async for` does. */
     TASK_OBJECT,
     FUTURE_OBJECT,
+    GREENLET_OBJECT,
+    HUB_OBJECT, /* The greenlet that runs gevent's loop. */
+    FRAME_OBJECT,
     BUILTIN_OBJECT,
     FUNCTION_OBJECT,
     METHOD_OBJECT,
     PARTIAL_OBJECT,
     CELL_OBJECT,
     TUPLE_OBJECT,
+    SET_OBJECT,
     DICT_OBJECT,
     INSTANCE_OBJECT, /* Of any other class whose attributes `python_instance_attribute` can read. */
 };
@@ -33,3 +37,6 @@ uint64_t attribute_of(struct interpreter *interpreter, uint64_t object, const ch
 
 /* The first of an instance's `__slots__` that holds an object of the kind, or 0. */
 uint64_t slot_of_kind(struct interpreter *interpreter, uint64_t object, enum object_kind kind);
+
+/* Adds the set's members to the list. */
+void set_list(struct interpreter *interpreter, uint64_t set, struct task_list *list);
