@@ -17,17 +17,21 @@ from pex.analysis.listing.listing import Finding, Listing, Overview, Report, Wor
 from pex.analysis.listing.rows import Row, Rows
 from pex.analysis.query.query import Query
 from pex.model.collection import Collection
+from pex.model.heap import Heap
 from pex.model.metrics import Unit
 from pex.model.symbol import SymbolKind
 from pex.runtimes.languages import abridged, language_of
 
 _ROWS = 10
 _MOST_NAMED = 2
+_IDENTITY = ("program", "procedure", "file", "line")
 _LONGEST_TEXT = 40
 _NAMED_SHARE = 0.1
 """After the largest row, a sentence names only those with this share."""
 _NOTABLE_GROWTH = 0.01
 """The share of the peak below which growth is left to its own report."""
+_MOST_MISSED = 3
+"""Memory of this many sampling intervals has a sample 95 times in 100."""
 _SHORTEST_GROWTH_NS = 10**9
 """In a shorter run, whatever is being built seems to keep growing."""
 
@@ -94,18 +98,22 @@ def _findings(selection: HeapSelection, listing: Listing) -> Iterator[Finding]:
         return
     # The heading's elapsed time leaves out the preparing of native code, and must not seem to end before the peak.
     when: tuple[Word, ...] = (" at ", heap.peak_ns) if heap.peak_ns and heap.peak_ns <= collection.elapsed_ns else ()
-    yield Finding("Peak", (*_total(listing, "peak_bytes"), *when, *_holders(listing, "peak_bytes", "held")))
+    when *= bool(listing.fields["peak_bytes"].total)
+    yield Finding("Peak", (*_total(heap, listing, "peak_bytes"), *when, *_holders(listing, "peak_bytes", "held")))
     if not heap.is_replayed and (resident := resident_finding(collection)):
         yield resident
     title, verb = ("Never freed", "left") if all_exited(collection) else ("Held at the end", "held")
-    yield Finding(title, (*_total(listing, "unfreed_bytes"), *_holders(listing, "unfreed_bytes", verb)))
+    yield Finding(title, (*_total(heap, listing, "unfreed_bytes"), *_holders(listing, "unfreed_bytes", verb)))
     growth = growth_of(selection) if len(heap.growth) and heap.growth.time_ns[-1] >= _SHORTEST_GROWTH_NS else None
     if growth is not None and TOO_SHORT not in growth.warnings:
         least = _NOTABLE_GROWTH * (listing.fields["peak_bytes"].total or 0)
-        yield _growing([row for row in _largest(growth, RATE) if row["grown_bytes"] >= least], len(growth))
+        rows = [row for row in _largest(growth, RATE) if row["grown_bytes"] >= least]
+        yield _growing(rows, len(growth), listing if all_exited(collection) else None)
 
 
-def _total(listing: Listing, name: str) -> tuple[Word, ...]:
+def _total(heap: Heap, listing: Listing, name: str) -> tuple[Word, ...]:
+    if heap.sample_bytes and not listing.fields[name].total:
+        return "no sample, so under about ", (_MOST_MISSED * heap.sample_bytes, Unit.BYTES)
     margin = listing.fields[MARGINS[name]]
     return _amount(listing.fields[name].total or 0, int(margin.sum()) if np.any(margin.known) else None)
 
@@ -129,7 +137,8 @@ def _holders(listing: Listing, name: str, verb: str) -> Iterator[Word]:
     yield "."
 
 
-def _growing(rows: list[Row], count: int) -> Finding:
+def _growing(rows: list[Row], count: int, at_exit: Listing | None) -> Finding:
+    """`at_exit` is the heap's listing, if all the jobs have exited."""
     if not rows:
         return Finding("Growing", ("nothing by as much as 1% of the peak." if count else "nothing.",))
     words: list[Word] = []
@@ -137,9 +146,16 @@ def _growing(rows: list[Row], count: int) -> Finding:
         jobs = f" in {row['jobs']} jobs" * (row["jobs"] > 1)
         words += [", and " * bool(words) + f"{_named(row)} by ", (row[RATE], Unit.BYTES), f"/s{jobs}"]
         words += [_when_called(row["growth_caller"]), f" {row['trend']}"]
-        if row["still_from_us"] is not None:
+        if at_exit is not None and _left_by(at_exit, row) < _NAMED_SHARE * row["grown_bytes"]:
+            words.append(" (but it was freed before the exit)")
+        elif row["still_from_us"] is not None:
             words += [" (until the whole heap went still at ", round(row["still_from_us"] * 1000), ")"]
     return Finding("Growing", tuple(words), "--type growth")
+
+
+def _left_by(listing: Listing, code: Row) -> int:
+    left = Rows(listing.fields, np.flatnonzero(listing.fields["unfreed_bytes"].values))
+    return sum(row["unfreed_bytes"] for row in left if all(row[name] == code[name] for name in _IDENTITY))
 
 
 def _when_called(callers: str | None) -> str:

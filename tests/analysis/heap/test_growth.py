@@ -74,6 +74,9 @@ def test_a_leak_that_is_spread_over_paths():
 def test_freeing_all_before_the_exit_hides_nothing():
     made = with_heap(held("main leak", 1, live=[*1000 * T[:60], 30_000, 100, 100]))
     assert pick(rows(made, type="growth"), "growth_bytes_per_s", "live_bytes") == [(1000, 59_000)]
+    assert "(but it was freed before the exit)" in screen(made)
+    kept = screen(with_heap(held("main leak", 64_000, left=64_000, live=1000 * T)))
+    assert "Growing: leak" in kept and "before the exit" not in kept
 
 
 def test_a_server_that_went_idle_has_not_levelled_off():

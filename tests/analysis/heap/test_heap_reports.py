@@ -172,6 +172,7 @@ def test_a_sampled_heap_has_margins():
     assert peaks(made, "peak_margin_bytes") == [("a", 6), ("b", 8)]
     assert peaks(made, "cum_peak_margin_bytes", view="tree")[0] == ("main", 10)
     assert "Peak: 170 MB ± 10.0 MB. a (app.py:1) held 90.0 MB ± 6.00 MB" in screen(made)
+    assert "Never freed: no sample, so under about 3.00 MB." in screen(made)
     assert rows(SHOP, type="heap")[0]["peak_margin_bytes"] is None
 
 
