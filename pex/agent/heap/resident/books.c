@@ -31,13 +31,19 @@ static struct {
     int64_t watched;
 } closing;
 
+/* A job has no ledger until it allocates. */
+static int64_t heap_peak(void) {
+    const struct ledger_header *header = ledger_header();
+    return header ? header->peak : 0;
+}
+
 void books_note_leaving(int64_t bytes) {
     leaving = bytes;
 }
 
 void books_note_release(void) {
     leaving = 0;
-    peak_at_release = ledger_header() ? ledger_header()->peak : 0;
+    peak_at_release = heap_peak();
 }
 
 /* If nothing has been given back since the heap's peak, its pages are all still there. */
@@ -77,8 +83,7 @@ static int64_t step_of(int parts) {
 
 /* Of two moments at which the job is about as large, the books are of the one with more in its heap. */
 static bool is_better(int64_t resident) {
-    return resident >= largest ||
-           (resident >= largest - step_of(STEP_AT_PEAK) && ledger_header()->peak > books.live_peak);
+    return resident >= largest || (resident >= largest - step_of(STEP_AT_PEAK) && heap_peak() > books.live_peak);
 }
 
 static void survey(struct survey request) {
@@ -139,16 +144,15 @@ static void list_mappings(struct fault_counts counts) {
 }
 
 bool books_lack_peak(void) {
-    const struct ledger_header *header = ledger_header();
-    return header && header->peak > clamp(books.live_peak, peak_surveyed, INT64_MAX) + step_of(STEP_AT_PEAK);
+    return heap_peak() > clamp(books.live_peak, peak_surveyed, INT64_MAX) + step_of(STEP_AT_PEAK);
 }
 
 static bool has_grown(enum review_cause cause, struct fault_counts counts) {
     int64_t step = step_of(cause >= BEFORE_RELEASE ? STEP_AT_PEAK : STEP_ON_THE_WAY);
-    if (books_lack_peak() && (cause >= BEFORE_RELEASE || ledger_header()->peak > books.live_peak + step)) {
+    if (books_lack_peak() && (cause >= BEFORE_RELEASE || heap_peak() > books.live_peak + step)) {
         if (is_better(resident_size().all + LEAST_STEP))
             return true;
-        peak_surveyed = ledger_header()->peak;
+        peak_surveyed = heap_peak();
     }
     /* Below an old peak, the counts do not show huge pages. */
     if (pages_gained(when_sized, counts) * PAGE < (cause >= BEFORE_RELEASE ? 1 : LEAST_STEP) && books.resident)
@@ -168,12 +172,12 @@ void books_review(enum review_cause cause, struct fault_counts counts, uint32_t 
     bool is_urgent = cause == BEFORE_RELEASE || has_change;
     int64_t overdraft_ns = is_urgent ? OVERDRAFT_NS_FOR_PAGE * pages_gained(when_surveyed, counts) : 0;
     /* Few surveys can follow a leap, so those need no budget. */
-    int64_t gain = clamp(ledger_header()->peak - peak_surveyed, 0, INT64_MAX);
+    int64_t gain = clamp(heap_peak() - peak_surveyed, 0, INT64_MAX);
     bool has_leapt = cause == BEFORE_RELEASE && gain > LEAST_STEP + peak_surveyed / STEP_OF_LEAP;
     if ((has_leapt || surveying.left_ns + overdraft_ns > 0) &&
         (has_change || (lazily_freed_pages && site) || has_grown(cause, counts))) {
         survey((struct survey){kind_of_strangers(), .site = site});
         when_surveyed = counts;
-        peak_surveyed = ledger_header()->peak;
+        peak_surveyed = heap_peak();
     }
 }
