@@ -28,3 +28,5 @@ bool storage_reserve(char *start, size_t size);
 
 /* The most that one file may take of the job's address space. Under `ulimit -v`, the program keeps nearly all. */
 uint64_t storage_address_limit(void);
+/* The size for a private cache: this one, halved as often as `ulimit -v` calls for. */
+size_t storage_cache_size(size_t wanted);

@@ -9,12 +9,13 @@
 
 #include "agent/core/lock.h"
 #include "agent/core/own_stack.h"
+#include "agent/core/storage.h"
 #include "agent/heap/cost.h"
 #include "agent/syscalls/own_memory.h"
 #include "runtimes/python/agent/heap/free_lists.h"
 #include "runtimes/python/agent/names.h"
 
-enum { BUCKETS = 1 << 13, RECORDS_SIZE = 4 << 20, MOST_RUNS = RECORDS_SIZE / 2 / sizeof(struct line_run) };
+enum { BUCKETS = 1 << 13, LARGEST_RECORDS_SIZE = 4 << 20 };
 
 struct known_code {
     struct known_code *next;
@@ -29,8 +30,9 @@ static struct tables {
     struct cached_line cache[CACHED_INSTRUCTIONS];
     struct known_code *buckets[BUCKETS];
     size_t used;
-    char records[RECORDS_SIZE];
+    char records[];
 } * tables;
+static size_t records_size;
 
 volatile struct cached_line *cached_lines;
 uint64_t lines_salt;
@@ -47,7 +49,7 @@ static struct known_code **link_to(uintptr_t code) {
 /* This gives the pages back too. */
 static void forget_all(void) {
     lines_salt += HASH_FACTOR;
-    if (KERNEL(madvise, tables, sizeof *tables, MADV_DONTNEED))
+    if (KERNEL(madvise, tables, sizeof *tables + records_size, MADV_DONTNEED))
         memset(tables, 0, offsetof(struct tables, records));
 }
 
@@ -107,9 +109,10 @@ static struct procedure *named_by_hooks(const struct python_frame *frame) {
 
 static struct known_code *add_record(uintptr_t address, const struct python_code *code) {
     const struct python_offsets *at = &python_layout.at;
-    size_t run_count = clamp(python_lines(&python_layout, code, NULL, 0), 0, MOST_RUNS);
+    size_t run_count =
+        clamp(python_lines(&python_layout, code, NULL, 0), 0, records_size / 2 / sizeof(struct line_run));
     size_t size = sizeof(struct known_code) + run_count * sizeof(struct line_run);
-    if (tables->used + size > RECORDS_SIZE)
+    if (tables->used + size > records_size)
         forget_all();
     struct known_code *known = (struct known_code *)(tables->records + tables->used);
     tables->used += size;
@@ -194,7 +197,7 @@ struct python_line lines_look_up(uintptr_t address) {
 }
 
 bool lines_start(void) {
-    if (!tables && !(tables = lazy_pages(sizeof *tables)))
+    if (!tables && !(tables = lazy_pages(sizeof *tables + (records_size = storage_cache_size(LARGEST_RECORDS_SIZE)))))
         return false;
     cached_lines = tables->cache;
     if (!is_wrapped) {
@@ -219,6 +222,6 @@ void lines_stop(void) {
 
 void lines_unmap(void) {
     if (tables)
-        KERNEL(munmap, tables, sizeof *tables);
+        KERNEL(munmap, tables, sizeof *tables + records_size);
     tables = NULL;
 }

@@ -26,7 +26,7 @@ struct lookup {
 /* For each site, the look-up that last came after its own. A large program has so many sites that the ledger's index
  * misses the processor's caches twice. But it repeats itself, and then reads this array nearly in order. */
 static struct lookup *successors;
-static uint32_t successors_generation;
+static uint32_t successor_count, successors_generation; /* The first is a power of two. */
 
 /* The site of an instruction below a caller's site. */
 struct recent {
@@ -78,8 +78,8 @@ static void release_trail(uintptr_t offset) {
 }
 
 static void forget_successors(void) {
-    if (KERNEL(madvise, successors, MOST_SUCCESSORS * sizeof *successors, MADV_DONTNEED))
-        memset(successors, 0, MOST_SUCCESSORS * sizeof *successors);
+    if (KERNEL(madvise, successors, successor_count * sizeof *successors, MADV_DONTNEED))
+        memset(successors, 0, successor_count * sizeof *successors);
 }
 
 static __attribute__((noinline)) bool meet_generation(struct trail *own) {
@@ -106,14 +106,14 @@ static __attribute__((noinline)) uint32_t look_up(struct trail *own, uint32_t ca
     if (unlikely(!at.procedure))
         return caller_site;
     struct lookup asked = {caller_site, heap_procedure(at.procedure), at.line, 0};
-    struct lookup *expected = likely(own->latest_site < MOST_SUCCESSORS) ? &successors[own->latest_site] : NULL;
+    struct lookup *expected = likely(own->latest_site < successor_count) ? &successors[own->latest_site] : NULL;
     if (unlikely(!expected || !answers(expected, &asked) || !(asked.site = expected->site))) {
         asked.site = heap_site_child(asked.parent, asked.procedure, asked.line);
         if (expected)
             *expected = asked;
     }
     own->latest_site = asked.site;
-    __builtin_prefetch(ledger_row(successors[asked.site % MOST_SUCCESSORS].site), 1);
+    __builtin_prefetch(ledger_row(successors[asked.site & (successor_count - 1)].site), 1);
     return asked.site;
 }
 
@@ -213,7 +213,10 @@ uint32_t python_heap_site(const void *caller) {
 void python_sites_start(void) {
     python_finalizing = (void **)(python_layout.runtime + python_layout.at.finalizing);
     per_thread_on_reuse(release_trail);
-    successors = successors ?: lazy_pages(MOST_SUCCESSORS * sizeof *successors);
+    if (!successors) {
+        successor_count = storage_cache_size(MOST_SUCCESSORS * sizeof *successors) / sizeof *successors;
+        successors = lazy_pages(successor_count * sizeof *successors);
+    }
     __atomic_store_n(&is_on, successors && lines_start(), __ATOMIC_RELEASE);
 }
 
@@ -229,6 +232,6 @@ void python_sites_unmap(void) {
     per_thread_visit_all(release_trail);
     lines_unmap();
     if (successors)
-        KERNEL(munmap, successors, MOST_SUCCESSORS * sizeof *successors);
+        KERNEL(munmap, successors, successor_count * sizeof *successors);
     successors = NULL;
 }
