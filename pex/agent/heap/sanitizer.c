@@ -65,10 +65,37 @@ bool heap_is_sanitizers(void) {
            !strstr(allocator.dli_fname, "/libc.so");
 }
 
+static struct dl_phdr_info c_library;
+
+static int find_c_library(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    c_library = *object;
+    return object_export(object, "gnu_get_libc_version") != NULL;
+}
+
+static void bind_to_c_library(const struct dl_phdr_info *agent, const char *name, void **slot, bool is_variable) {
+    bool is_plain = !strncmp(name, "mem", 3) || !strncmp(name, "str", 3) || !strncmp(name, "stp", 3) ||
+                    !strcmp(name, "snprintf") || !strcmp(name, "clock_gettime");
+    const ElfW(Sym) *symbol = is_plain && !is_variable ? object_export(&c_library, name) : NULL;
+    void *(*function)(void) = symbol ? (void *)(c_library.dlpi_addr + symbol->st_value) : NULL;
+    if (function)
+        object_patch(agent, slot, ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? function() : function);
+}
+
+/* The sanitizer must not watch the agent's own calls. It knows none of its locks or stacks, and would report races. */
+static int bypass_interceptors(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    if (object_holds(object, bypass_interceptors))
+        object_visit_imports(object, bind_to_c_library, false);
+    return 0;
+}
+
 void heap_follow_sanitizer(void) {
     static bool is_followed;
     if (is_followed || !heap_is_wanted() || !heap_is_sanitizers())
         return;
+    if (objects_walk(find_c_library, NULL) > 0)
+        objects_walk(bypass_interceptors, NULL);
     int (*install)(void (*)(void *, size_t), void (*)(void *)) =
         dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
     is_followed = install && install(allocated, freeing);
