@@ -8,6 +8,7 @@
 #include "agent/calls/calls.h"
 #include "agent/events/tracer.h"
 #include "agent/heap/heap.h"
+#include "agent/interposers/interposer.h"
 #include "agent/loader/objects.h"
 #include "arch/cpu.h"
 
@@ -58,11 +59,13 @@ static void freeing(void *block) {
         heap_freeing(function_called("free"), block);
 }
 
-/* A sanitizer that comes after the C library, as a plug-in's does, is not the job's allocator. */
+/* A sanitizer that comes after another malloc, as a plug-in's does, is not the job's allocator. */
 bool heap_is_sanitizers(void) {
-    Dl_info allocator;
-    return objects_find_rare("__sanitizer_get_allocated_size") && dladdr(dlsym(RTLD_DEFAULT, "malloc"), &allocator) &&
-           !strstr(allocator.dli_fname, "/libc.so");
+    void *function = objects_find_rare("__sanitizer_get_allocated_size");
+    void *allocate = function ? dlsym(RTLD_DEFAULT, "malloc") : NULL;
+    Dl_info sanitizer, allocator;
+    return allocate && dladdr(function, &sanitizer) && dladdr(allocate, &allocator) &&
+           (sanitizer.dli_fbase == allocator.dli_fbase || !is_definition(allocate));
 }
 
 static struct dl_phdr_info c_library;
@@ -79,7 +82,7 @@ static void bind_to_c_library(const struct dl_phdr_info *agent, const char *name
     const ElfW(Sym) *symbol = is_plain && !is_variable ? object_export(&c_library, name) : NULL;
     void *(*function)(void) = symbol ? (void *)(c_library.dlpi_addr + symbol->st_value) : NULL;
     if (function)
-        object_patch(agent, slot, ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? function() : function);
+        object_patch(agent, slot, ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? function() : (void *)function);
 }
 
 /* The sanitizer must not watch the agent's own calls. It knows none of its locks or stacks, and would report races. */
