@@ -48,6 +48,8 @@ struct runtime {
     /* The calling thread's present heap site, or 0 to leave that to the next runtime. `caller` is the return address of
      * the allocator's call, or NULL. See agent/heap/sites.h. It must not allocate. */
     uint32_t (*heap_site)(const void *caller);
+    /* The site that has called one of the frames on the thread's stack of counted calls, or 0 if it cannot tell. */
+    uint32_t (*heap_site_of_callers)(const struct frame *frame);
     /* Called before a block is taken off the books while sampling, as the runtime may not see that free itself. */
     void (*before_sampled_free)(void);
 

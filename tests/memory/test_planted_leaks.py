@@ -68,7 +68,14 @@ def pandas(pex, built, port):
     return Server([sys.executable, source := PROGRAMS / "leaky_pipeline.py", port], source, b"batch", port)
 
 
-WAYS = [(redis, "launched"), (redis, "attached"), (nginx, "launched"), (nginx, "attached"), (pandas, "attached")]
+WAYS = [
+    (redis, "launched"),
+    (redis, "attached"),
+    (nginx, "launched"),
+    (nginx, "attached"),
+    (pandas, "launched"),
+    (pandas, "attached"),
+]
 
 
 @pytest.fixture

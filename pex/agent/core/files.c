@@ -23,6 +23,7 @@ enum {
 };
 
 uint32_t descriptor_threads;
+int64_t descriptor_threads_ns;
 
 /* A directory has two links, and one for each of its subdirectories. */
 bool has_other_threads(void) {
@@ -52,6 +53,9 @@ static void run_errand(void *argument) {
         return;
     errand->work(errand->argument);
     errand->is_done = true;
+    struct timespec cpu = {0};
+    if (session.options & TRACK_HEAP && KERNEL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &cpu) == 0)
+        __atomic_add_fetch(&descriptor_threads_ns, cpu.tv_sec * 1000000000 + cpu.tv_nsec, __ATOMIC_RELAXED);
 }
 
 /* The kernel wakes us before the thread is gone. Until then it counts among the job's, and makes `setns` fail. A

@@ -29,5 +29,5 @@ HOT uint32_t present_site(const void *caller) {
         if (site)
             return site;
     }
-    return heap_site_of_counted_calls();
+    return heap_site_of_counted_calls(this_thread->top);
 }

@@ -154,7 +154,7 @@ enum site_kind { PRESENT, OF_MAPPINGS, OF_MANAGED_CODE, OF_COUNTED_CALLS };
 
 static uint32_t site_of_kind(enum site_kind kind, const void *caller) {
     if (kind != OF_MANAGED_CODE)
-        return kind == OF_COUNTED_CALLS ? heap_site_of_counted_calls() : present_site(caller);
+        return kind == OF_COUNTED_CALLS ? heap_site_of_counted_calls(caller) : present_site(caller);
     uint32_t site = 0;
     FOR_EACH_RUNTIME (runtime)
         if (!site && runtime != &native_runtime && runtime->heap_site)
@@ -378,8 +378,8 @@ uint32_t ledger_managed_site(bool is_important) {
     return find_site(NULL, OF_MANAGED_CODE, is_important);
 }
 
-uint32_t ledger_site_of_counted_calls(bool is_important) {
-    return find_site(NULL, OF_COUNTED_CALLS, is_important);
+uint32_t ledger_site_of_counted_calls(const struct frame *top, bool is_important) {
+    return find_site(top, OF_COUNTED_CALLS, is_important);
 }
 
 uint32_t ledger_mapping_site(const void *caller) {

@@ -44,7 +44,8 @@ uint32_t ledger_site(const void *caller);
  * important site is for much memory, and keeps its path when storage is short. */
 uint32_t ledger_managed_site(bool is_important);
 /* As `ledger_site`, for the calls that the thread's hooks have on its stack. It has no lines. */
-uint32_t ledger_site_of_counted_calls(bool is_important);
+struct frame;
+uint32_t ledger_site_of_counted_calls(const struct frame *top, bool is_important);
 /* Charges a site of any thread with bytes that are no block, such as resident pages. Negative ones are a credit. */
 void ledger_charge(uint32_t site, int64_t bytes);
 /* As `ledger_site`, for the row that counts that site's mappings. Its charges are no part of the peak or the growth. */

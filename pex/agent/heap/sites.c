@@ -3,8 +3,9 @@
 
 #include "agent/core/lock.h"
 #include "agent/core/own_stack.h"
+#include "runtimes/agent.h"
 
-enum { FIRST_INDEX_SIZE = PAGE / sizeof(uint32_t) };
+enum { FIRST_INDEX_SIZE = PAGE / sizeof(uint32_t), MOST_ENDED = 4 };
 
 static void enter_in_index(struct account *account, uint32_t row) {
     const struct heap_site *site = ledger_row(row);
@@ -96,12 +97,29 @@ void sites_publish(struct procedure *procedure) {
     own_stack_run(publish, procedure);
 }
 
-uint32_t heap_site_of_counted_calls(void) {
-    const struct thread *thread = this_thread;
-    uint32_t site = heap_site_root();
-    if (thread->counting)
-        for (const struct frame *frame = thread->base + 1; frame <= thread->top; frame++)
-            if (frame->origin != FROM_IMPORT || frame < thread->top)
-                site = heap_site_child(site, heap_procedure(frame->procedure), 0);
+static uint32_t site_of_callers(const struct frame *frame) {
+    uint32_t site = 0;
+    FOR_EACH_RUNTIME (runtime)
+        if (!site && runtime->heap_site_of_callers)
+            site = runtime->heap_site_of_callers(frame);
+    return site;
+}
+
+uint32_t heap_site_of_counted_calls(const struct frame *top) {
+    const struct frame *first = this_thread->base + 1;
+    uint32_t site = 0;
+    if (!this_thread->counting)
+        return heap_site_root();
+    bool has_managed = false;
+    for (const struct frame *frame = first; frame <= top; frame++)
+        has_managed |= frame->origin == FROM_MANAGED;
+    /* The innermost frames may have ended. */
+    for (const struct frame *frame = top; !has_managed && !site && frame >= first && top - frame < MOST_ENDED; frame--)
+        if ((site = site_of_callers(frame)))
+            first = frame;
+    site = site ?: heap_site_root();
+    for (const struct frame *frame = first; frame <= top; frame++)
+        if (frame->origin != FROM_IMPORT || frame < top)
+            site = heap_site_child(site, heap_procedure(frame->procedure), 0);
     return site;
 }

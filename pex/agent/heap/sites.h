@@ -46,8 +46,8 @@ HOT uint32_t heap_procedure(struct procedure *procedure) {
     return procedure->id;
 }
 
-/* The site of the calls that the thread's hooks have on its stack, with no lines. */
-uint32_t heap_site_of_counted_calls(void);
+/* The site of the calls that the thread's hooks have on its stack, up to `top`, which has no line. */
+uint32_t heap_site_of_counted_calls(const struct frame *top);
 
 /* For accounts.c, with the file's lock. */
 bool sites_make_root(struct account *account, pid_t tid);

@@ -49,6 +49,19 @@ def test_pages_go_to_the_procedure_that_wrote_them(run, scenario, definition, st
     assert parts(outcome)["unexplained"] < 2
 
 
+@pytest.mark.parametrize(("scenario", "size"), [("arena", 24), ("descends", 1)])
+def test_pages_and_deep_recursions_are_in_the_one_tree(run, scenario, size):
+    rows = run(scenario).rows("--type", "heap", "--tree")
+    held = [row["cum_unfreed_bytes"] / MB for row in rows if row["procedure"] in ("_start", "main")]
+    assert held == pytest.approx([size, size], abs=0.01)
+
+
+def test_pages_do_not_go_to_the_next_procedure_that_allocates(run):
+    left = megabytes(run("interleaves"), "unfreed_bytes")
+    assert sum(left.values()) == pytest.approx(64, abs=0.5)
+    assert left.get("only_allocates", 0) < left.get("takes_page", 0) + left.get("interleaves", 0)
+
+
 def test_memory_that_is_given_back_is_credited(run):
     outcome = run("gives_back")
     assert megabytes(outcome, "peak_bytes") == {"fill_first": 16, "fill_second": 8}

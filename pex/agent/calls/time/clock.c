@@ -10,6 +10,7 @@
 #include "agent/calls/nodes.h"
 #include "agent/calls/requests/request_log.h"
 #include "agent/calls/time/overhead.h"
+#include "agent/core/files.h"
 #include "agent/core/lock.h"
 #include "agent/events/calls.h"
 #include "agent/events/locks/found_waits.h"
@@ -115,7 +116,7 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
         waited = mark_cpu_clock(thread);
     keep_pace(thread, clamp(waited, 0, gap));
     if (unlikely(ledger_is_on))
-        resident_end_gap(gap);
+        resident_end_gap(gap, clamp(waited, 0, gap));
     int64_t spent = ticks() - record->last, off = waited;
     if (spent > reading_interval) {
         /* The thread lost the processor in here, as it would have in the program's next lines. That is waiting too. */
@@ -126,6 +127,8 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
         gap += lost;
     }
     overhead_add_timed(thread, spent - lost);
+    if (unlikely(descriptor_threads_ns))
+        overhead_add_timed(thread, ticks_of_ns(__atomic_exchange_n(&descriptor_threads_ns, 0, __ATOMIC_RELAXED)));
     record->last += spent;
     if (waited > clock_noise)
         figures.wait = clamp(waited, 0, gap);

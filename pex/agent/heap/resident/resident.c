@@ -46,6 +46,13 @@ static PER_THREAD struct faults_seen {
     pid_t pid;
     int64_t count;
 } own_faults_seen;
+/* The procedures on the thread's stack of counted calls, when a call hook last asked for a review. */
+static PER_THREAD struct stack_seen {
+    uint64_t at;
+    uint16_t procedures[96];
+    uint16_t depth;
+    const struct frame *running; /* The innermost frame that may have run all the while before that. */
+} own_stack_seen;
 
 static bool has_passed(uint64_t since, int64_t ns) {
     return (int64_t)(ticks() - since) > ticks_of_ns(ns);
@@ -113,11 +120,13 @@ uint32_t resident_maker(uint32_t package, const void *caller) {
  * the one that is being left. */
 static uint32_t site_in_hook(uint32_t site, bool is_much) {
     const struct frame *top = this_thread->top;
+    if (!is_managed)
+        return ledger_site_of_counted_calls(per_thread_peek(own_stack_seen)->running ?: top, is_much);
     uint32_t running = top != this_thread->base ? top->procedure->id : 0;
     for (uint32_t at = site, depth = 0; at && running && depth < 2; at = ledger_row(at)->parent, depth++)
         if (ledger_row(at)->procedure == running)
             return at;
-    return !site || (running && top->procedure->kind == PYTHON_PROCEDURE) ? ledger_site_of_counted_calls(is_much)
+    return !site || (running && top->procedure->kind == PYTHON_PROCEDURE) ? ledger_site_of_counted_calls(top, is_much)
                                                                           : site;
 }
 
@@ -301,10 +310,34 @@ void resident_review(enum review_cause cause, const void *caller) {
         review(cause, caller, cause >= BEFORE_FORK);
 }
 
-void resident_end_gap(int64_t gap) {
-    if (this_thread->gaps.calibration || per_thread_peek(own_state)->is_calibrating)
+/* Among short calls, any of them may have touched the pages, so those go to the caller that they have in common. */
+static void note_stack(struct stack_seen *seen, bool has_run_long) {
+    const struct frame *base = this_thread->base, *top = this_thread->top;
+    size_t depth = clamp(top - base, 0, COUNT_OF(seen->procedures)), common = 0;
+    while (common < depth && common < seen->depth &&
+           seen->procedures[common] == (uint16_t)base[common + 1].procedure->id)
+        common++;
+    for (size_t at = common; at < depth; at++)
+        seen->procedures[at] = base[at + 1].procedure->id;
+    seen->running = has_run_long || !common ? top : base + common;
+    seen->depth = depth;
+    seen->at = ticks();
+}
+
+void resident_end_gap(int64_t gap, int64_t waited) {
+    struct stack_seen *seen = per_thread(own_stack_seen);
+    bool is_long = gap > ticks_of_ns(SHORTEST_WAIT_NS);
+    if (this_thread->gaps.calibration || per_thread_peek(own_state)->is_calibrating ||
+        !(is_long || (int64_t)(ticks() - next_question) >= 0))
         return;
-    (gap > ticks_of_ns(SHORTEST_WAIT_NS) ? resident_review_now : resident_review)(IN_CALL_HOOK, NULL);
+    if (seen && !is_managed)
+        note_stack(seen, gap - waited > ticks_of_ns(SHORTEST_WAIT_NS));
+    resident_review_now(IN_CALL_HOOK, NULL);
+}
+
+/* The code that allocates next is no likelier than any other to have touched the pages. */
+static bool hooks_review(void) {
+    return !is_managed && this_thread->counting && !has_passed(per_thread_peek(own_stack_seen)->at, RECENT_NS);
 }
 
 static void disown_range(void *block) {
@@ -319,7 +352,8 @@ void resident_meet_block(const void *block, const void *caller) {
         resident_change(disown_range, (void *)block);
     if (reviewed_tick != *kernel_tick) {
         reviewed_tick = *kernel_tick;
-        resident_review(AFTER_WORK, caller);
+        if (!watched_bytes || !hooks_review())
+            resident_review(AFTER_WORK, caller);
     }
 }
 

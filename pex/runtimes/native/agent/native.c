@@ -244,6 +244,7 @@ const struct runtime native_runtime = {
     .is_hook = is_thunk,
     .rank_sql_caller = native_rank_sql_caller,
     .heap_site = native_heap_site,
+    .heap_site_of_callers = native_heap_site_of_callers,
     .is_at_work = is_catching_up,
     .restore_code = restore_code,
     .release_memory = release_memory,

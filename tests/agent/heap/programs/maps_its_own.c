@@ -151,6 +151,30 @@ static void peaks_twice(void) {
     free(kept);
 }
 
+APART void takes_page(char *page) {
+    touch(page, 1);
+}
+
+APART void only_allocates(void) {
+    free(kept = malloc(100));
+}
+
+APART void interleaves(void) {
+    char *start = reserve(64 * MB, PRIVATE);
+    for (long at = 0; at < 64 * MB; at += 4096) {
+        takes_page(start + at);
+        only_allocates();
+    }
+}
+
+APART void descends(int depth) {
+    if (depth)
+        descends(depth - 1);
+    else
+        kept = malloc(MB);
+    __asm__ volatile("");
+}
+
 static void forks(void) {
     char *start = reserve(64 * MB, PRIVATE), *shared = reserve(64 * MB, MAP_SHARED | MAP_ANONYMOUS);
     fill_first(start);
@@ -211,6 +235,10 @@ int main(int count, char **words) {
         has_holes();
     if (!strcmp(name, "peaks_twice"))
         peaks_twice();
+    if (!strcmp(name, "interleaves"))
+        interleaves();
+    if (!strcmp(name, "descends"))
+        descends(3000);
     if (!strcmp(name, "forks"))
         forks();
     return 0;

@@ -13,7 +13,7 @@
 #include "arch/gate.h"
 #include "runtimes/native/agent/heap/images.h"
 
-enum { DEEPEST_WALK = 256, KEPT_SITES = 256, LINK_BITS = 9, MOST_STEPS = 4 * DEEPEST_WALK };
+enum { DEEPEST_WALK = 256, KEPT_SITES = 256, LINK_BITS = 9, MOST_STEPS = 40 * DEEPEST_WALK };
 /* A hooked frame that is further than this from the next has no link to it. */
 enum { LARGEST_FRAME = 4 * PAGE, DISTANCE_SHIFT = 48 };
 
@@ -196,10 +196,23 @@ static __attribute__((noinline)) bool skip_to_hooked_caller(const struct frame *
     return true;
 }
 
-/* Returns the site that lies above the frames which it has passed. */
-HOT uint32_t walk_up(struct walk *walk, struct unwind_frame frame) {
-    uintptr_t inner = (uintptr_t)native_heap_site;
-    for (int steps = 0; steps < MOST_STEPS && has_room(walk); steps++) {
+/* Makes room by leaving out rounds of a recursion, from the outer half of the frames. False if there is none. */
+static __attribute__((noinline)) bool drop_recursion(struct walk *walk) {
+    struct passed *half = walk->scratch->passed + DEEPEST_WALK / 2;
+    for (struct passed *outer = walk->next - 1; outer > half; outer--)
+        for (struct passed *inner = half; inner < outer; inner++)
+            if (inner->address == outer->address) {
+                while (++outer < walk->next)
+                    *++inner = *(volatile struct passed *)outer; /* Not memmove, which uses vector registers. */
+                walk->next = inner + 1;
+                return true;
+            }
+    return false;
+}
+
+/* Returns the site that lies above the frames which it has passed. `inner` is an address in what `frame` has called. */
+HOT uint32_t walk_up(struct walk *walk, struct unwind_frame frame, uintptr_t inner) {
+    for (int steps = 0; steps < MOST_STEPS && (has_room(walk) || drop_recursion(walk)); steps++) {
         uint32_t site = pass_callees(walk, &frame, inner);
         if (site)
             return site;
@@ -213,6 +226,31 @@ HOT uint32_t walk_up(struct walk *walk, struct unwind_frame frame) {
         walk->has_skipped |= outcome == UNWIND_FAILED;
     }
     return heap_site_child(heap_site_root(), FOLDED_PROCEDURE, 0);
+}
+
+HOT uint32_t site_of_call(uint32_t parent, uintptr_t address) {
+    const struct heap_image *image = heap_image_at(address & ~HEAP_TAIL_CALL);
+    return heap_site_child(parent, heap_procedure(image->procedure), image->size ? address - image->bias : 0);
+}
+
+/* The frame pointer of the caller is not known, so the walk may miss frames with no hooks, and no site is kept. */
+uint32_t native_heap_site_of_callers(const struct frame *frame) {
+    uintptr_t slot = (uintptr_t)frame->mark;
+    struct scratch *scratch = frame->origin != FROM_MANAGED ? fresh_scratch() : NULL;
+    if (!scratch || !kernel_can_read_page(slot))
+        return 0;
+    uintptr_t address = (uintptr_t)gate_true_address(return_address_of(frame));
+    if (frame->exit == EXIT_BY_STUB ? !gate_is_stub(return_address_of(frame)) : address % 1024 != frame->return_bits)
+        return 0;
+    struct walk walk = {
+        .scratch = scratch, .next = scratch->passed, .base = this_thread->base, .hooked = (struct frame *)frame};
+    uint32_t site =
+        walk_up(&walk, (struct unwind_frame){address - 1, slot - RETURN_ADDRESS_OFFSET, 0}, frame->procedure->entry);
+    if (ledger_row(site)->procedure == FOLDED_PROCEDURE)
+        return 0;
+    while (walk.next-- != scratch->passed)
+        site = site_of_call(site, walk.next->address);
+    return site;
 }
 
 static uint32_t package_of(const void *address) {
@@ -231,15 +269,14 @@ static __attribute__((noinline)) uint32_t unwind_to_site(const void *caller, uin
     const struct thread *thread = this_thread;
     struct frame *top = thread->counting ? thread->top : thread->base;
     struct walk walk = {scratch, scratch->passed, thread->base, top, NULL, NULL, false};
-    site = walk_up(&walk, unwind_here());
+    site = walk_up(&walk, unwind_here(), (uintptr_t)native_heap_site);
     if (way_in && walk.reached == top)
         note_call(&walk, way_in);
     /* `site` is the one that is kept for `outer`, if that is not NULL. */
     for (const struct frame *outer = walk.reached; walk.next-- != scratch->passed; outer = walk.next->callee) {
         uintptr_t address = walk.next->address, call = 0;
-        const struct heap_image *image = heap_image_at(address & ~HEAP_TAIL_CALL);
         uint32_t parent = site;
-        site = heap_site_child(parent, heap_procedure(image->procedure), image->size ? address - image->bias : 0);
+        site = site_of_call(parent, address);
         struct frame *callee = walk.next->callee;
         if (callee)
             keep_site(scratch, callee, walk.base, site);
