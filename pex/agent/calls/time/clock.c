@@ -116,7 +116,7 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
         waited = mark_cpu_clock(thread);
     keep_pace(thread, clamp(waited, 0, gap));
     if (unlikely(ledger_is_on))
-        resident_end_gap(gap, clamp(waited, 0, gap));
+        resident_end_gap(gap);
     int64_t spent = ticks() - record->last, off = waited;
     if (spent > reading_interval) {
         /* The thread lost the processor in here, as it would have in the program's next lines. That is waiting too. */

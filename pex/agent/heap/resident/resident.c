@@ -324,14 +324,14 @@ static void note_stack(struct stack_seen *seen, bool has_run_long) {
     seen->at = ticks();
 }
 
-void resident_end_gap(int64_t gap, int64_t waited) {
+void resident_end_gap(int64_t gap) {
     struct stack_seen *seen = per_thread(own_stack_seen);
     bool is_long = gap > ticks_of_ns(SHORTEST_WAIT_NS);
     if (this_thread->gaps.calibration || per_thread_peek(own_state)->is_calibrating ||
         !(is_long || (int64_t)(ticks() - next_question) >= 0))
         return;
     if (seen && !is_managed)
-        note_stack(seen, gap - waited > ticks_of_ns(SHORTEST_WAIT_NS));
+        note_stack(seen, is_long);
     resident_review_now(IN_CALL_HOOK, NULL);
 }
 

@@ -48,8 +48,8 @@ void resident_review(enum review_cause cause, const void *caller);
 /* The same, however lately a thread has asked. */
 void resident_review_now(enum review_cause cause, const void *caller);
 
-/* In a call hook, at the end of a gap of these ticks, for some of which the thread may have waited. */
-void resident_end_gap(int64_t gap, int64_t waited);
+/* In a call hook, at the end of a gap of these ticks. */
+void resident_end_gap(int64_t gap);
 
 enum { LARGE_BLOCK_SIZE = 256 << 10 };
 SHARED uint32_t reviewed_tick;
