@@ -246,8 +246,11 @@ static void review_all(void *argument) {
     budget_earn(&scanning, pages_gained(when_earned, review->counts));
     budget_earn(&scanning_nearby, pages_gained(when_earned, review->counts));
     when_earned = review->counts;
-    struct budget *budget = scanning.left_ns > 0 || review->cause >= BEFORE_FORK ? &scanning : &scanning_nearby;
-    if ((trace_muted || budget->left_ns <= 0) && review->cause < BEFORE_FORK)
+    /* Many new pages are worth an overdraft, as the next call would get them otherwise. */
+    bool is_much = pages_gained(at_last_scan, review->counts) * PAGE >= FEWEST_BYTES_OF_ALLOCATOR;
+    bool may_scan = scanning.left_ns > (is_much ? -BUDGET_MOST_NS : 0) || review->cause >= BEFORE_FORK;
+    struct budget *budget = may_scan ? &scanning : &scanning_nearby;
+    if ((trace_muted || (!may_scan && budget->left_ns <= 0)) && review->cause < BEFORE_FORK)
         return;
     struct stopwatch began = stopwatch_read();
     bool is_thorough = review->cause == BEFORE_END || review->is_overdue;
