@@ -8,6 +8,8 @@ enum { FINEST_SPACING_NS = 16000000, SERIES_ROWS = GROWTH_POINTS * sizeof(int64_
 
 /* Each point takes a look at every site, which must not cost the job much of the time between two. */
 enum { LEAST_NS_FOR_ROW = 2000 };
+/* The rows have mostly left the processor's caches, and it does not fetch across pages by itself. */
+enum { ROWS_AHEAD = 48 };
 enum { LEAST_LARGE_CHANGE = 16384 };
 
 static uint64_t next_point;
@@ -60,6 +62,8 @@ static void take_points(struct ledger_header *header, uint64_t now) {
     int64_t total = 0;
     for (uint64_t row = LEDGER_FIRST_ROW, end = header->rows; points && row < end; row++) {
         struct heap_site *site = ledger_row(row);
+        __builtin_prefetch(&site[ROWS_AHEAD]);
+        __builtin_prefetch(&site[ROWS_AHEAD].steady_bytes);
         if (site->kind != HEAP_NO_SITE && site->kind != HEAP_MAPPINGS && site->bytes) {
             int64_t bytes = clamp(site->live_bytes, 0, BIT(56) - 1);
             note(site, bytes, points);

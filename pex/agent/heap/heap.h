@@ -23,6 +23,18 @@ HOT bool heap_wants_event(enum event_kind kind) {
     return trace_wants(BIT(kind)) && !heap_awaits_engine;
 }
 
+/* Runs a statement muted, in an allocator's hot path. Counting up and down would make each call wait for the last. */
+#define RUN_MUTED(statement)                                                                                           \
+    do {                                                                                                               \
+        if (likely(!trace_muted)) {                                                                                    \
+            trace_muted = 1;                                                                                           \
+            statement;                                                                                                 \
+            trace_muted = 0;                                                                                           \
+        } else {                                                                                                       \
+            statement;                                                                                                 \
+        }                                                                                                              \
+    } while (0)
+
 bool heap_is_sanitizers(void);
 /* If the allocator is a sanitizer's, it reports to the agent from now on, and its functions get no tracers. */
 void heap_follow_sanitizer(void);

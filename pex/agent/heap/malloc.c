@@ -26,18 +26,20 @@ TRACER(HEAP_KINDS, void, free, (void *block)) {
 }
 
 static __attribute__((noinline)) void *follow_malloc(size_t size, const void *caller) {
-    return heap_allocated_by(caller, "malloc", MUTED(UNTRACED(malloc)(size)), size);
+    void *block;
+    RUN_MUTED(block = UNTRACED(malloc)(size));
+    return heap_allocated_by(caller, "malloc", block, size);
 }
 
 static __attribute__((noinline)) void *follow_calloc(size_t count, size_t size, const void *caller) {
-    return heap_allocated_by(caller, "calloc", MUTED(UNTRACED(calloc)(count, size)), count * size);
+    void *block;
+    RUN_MUTED(block = UNTRACED(calloc)(count, size));
+    return heap_allocated_by(caller, "calloc", block, count * size);
 }
 
 static __attribute__((noinline)) void follow_free(void *block) {
     heap_freeing("free", block);
-    trace_muted++;
-    UNTRACED(free)(block);
-    trace_muted--;
+    RUN_MUTED(UNTRACED(free)(block));
 }
 
 TRACER(HEAP_KINDS, void *, aligned_alloc, (size_t alignment, size_t size)) {

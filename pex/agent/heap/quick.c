@@ -58,6 +58,7 @@ HOT void add(const void *address, size_t size, const void *caller) {
     }
     struct hold hold = {thread->epoch, false};
     begin(offset, &hold);
+    shadow_prefetch((uintptr_t)address); /* The word arrives while the site is looked up. */
     thread_hold(thread);
     thread->hook_slot = &hold;
     struct live_block block = {(uintptr_t)address, present_site(caller), size}, former = blocks_put(block);

@@ -49,6 +49,12 @@ HOT struct live_block shadow_block(uintptr_t address, uint32_t word) {
         .address = address, .site = word >> SHADOW_SIZE_BITS, .size = word % BIT(SHADOW_SIZE_BITS)};
 }
 
+HOT void shadow_prefetch(uintptr_t address) {
+    struct stretch *stretch = shadow_covers(address) ? stretch_of(address) : NULL;
+    if (likely(stretch))
+        __builtin_prefetch(&stretch->words[shadow_index(address)], 1);
+}
+
 /* Notes a demand for the address's page. Returns its stretch if the page is now in use. */
 struct stretch *shadow_ask(uintptr_t address);
 void shadow_note_emptied(struct shadow_page *page);

@@ -105,7 +105,7 @@ HOT void freeing(const void *block) {
         python_heap_leave_ended_session();
     if (block == hooks_block)
         hooks_block = NULL;
-    else if (likely(!has_no_event(block)))
+    else if (likely(!(trace_kinds & HEAP_KINDS) || !has_no_event(block)))
         heap_freeing(NAME, block);
     else if (ledger_is_on)
         ledger_remove(block);
@@ -114,7 +114,9 @@ HOT void freeing(const void *block) {
 #define LAYER(domain)                                                                                                  \
     static void *allocate_##domain(void *context, size_t size) {                                                       \
         free_lists_keep_closed();                                                                                      \
-        return allocated(domain, MUTED(below[domain].allocate(context, size)), size);                                  \
+        void *block;                                                                                                   \
+        RUN_MUTED(block = below[domain].allocate(context, size));                                                      \
+        return allocated(domain, block, size);                                                                         \
     }                                                                                                                  \
     static void *allocate_zeros_##domain(void *context, size_t count, size_t size) {                                   \
         return allocated(domain, MUTED(below[domain].allocate_zeros(context, count, size)), count * size);             \
@@ -129,9 +131,7 @@ HOT void freeing(const void *block) {
     }                                                                                                                  \
     static void release_##domain(void *context, void *block) {                                                         \
         freeing(block);                                                                                                \
-        trace_muted++;                                                                                                 \
-        below[domain].release(context, block);                                                                         \
-        trace_muted--;                                                                                                 \
+        RUN_MUTED(below[domain].release(context, block));                                                              \
     }
 
 LAYER(MEM)
