@@ -134,11 +134,24 @@ void books_suspect_change(void) {
     has_change = true;
 }
 
-static void list_mappings(struct fault_counts counts) {
+/* A trace takes page faults all the time as it fills its storage, which is not anonymous. */
+static bool are_faults_of_trace(void) {
+    static int64_t at_listing;
+    if (!trace_kinds)
+        return false;
+    int64_t anonymous = resident_size().anonymous;
+    if (__builtin_llabs(anonymous - at_listing) < FEWEST_PAGES_SOUGHT * PAGE)
+        return true;
+    at_listing = anonymous;
+    return false;
+}
+
+static void list_mappings(enum review_cause cause, struct fault_counts counts) {
     if (listing.left_ns <= 0 || (!has_change && pages_gained(when_listed, counts) < FEWEST_PAGES_SOUGHT))
         return;
     struct stopwatch began = stopwatch_read();
-    has_change = survey_quickly();
+    if (has_change || cause == BEFORE_END || !are_faults_of_trace())
+        has_change = survey_quickly();
     when_listed = counts;
     budget_spend(&listing, began);
 }
@@ -168,7 +181,7 @@ void books_review(enum review_cause cause, struct fault_counts counts, uint32_t 
     if (cause == BEFORE_END)
         listing.left_ns = surveying.left_ns = 1;
     if (!trace_muted)
-        list_mappings(counts);
+        list_mappings(cause, counts);
     bool is_urgent = cause == BEFORE_RELEASE || has_change;
     int64_t overdraft_ns = is_urgent ? OVERDRAFT_NS_FOR_PAGE * pages_gained(when_surveyed, counts) : 0;
     /* Few surveys can follow a leap, so those need no budget. */
