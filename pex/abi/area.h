@@ -33,7 +33,7 @@ struct area_header {
     uint32_t
         site_uid; /* The user of the site that the job joined, which has its procedures and accounts for its storage. */
     uint64_t used, reserved; /* In bytes. Only the reserved part has storage behind it. */
-    int64_t set_up_ns;       /* The CPU time that putting the hooks in took. */
+    int64_t set_up_ns;       /* The CPU time of putting the hooks in, and of the threads that open files. */
     struct file_io io;       /* The whole job's, since its last journal entry. */
     char runtime[64];
     uint32_t longest_lost_call; /* The length of the longest call that found no room in a histogram. */

@@ -44,7 +44,7 @@ def test_any_collection(file, collection):
         (Origin, subtypes.ORIGINS, {"machine"}),
         (Speed, subtypes.SPEED, set()),
         (Machine, subtypes.MACHINES, set()),
-        (Job, subtypes.JOBS, set()),
+        (Job, subtypes.JOBS, {"memory"}),
         (Thread, subtypes.THREADS, set()),
         (Symbol, subtypes.SYMBOLS, set()),
         (NativeObject, subtypes.OBJECTS, set()),

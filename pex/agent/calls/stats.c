@@ -62,8 +62,7 @@ void stats_count_set_up(int64_t began_ns) {
     agent_lock();
     /* A program's own `free` or the like has the thread count before the set-up is over. */
     int64_t ended_ns = this_thread->counting ? this_thread->counting_since_ns : kernel_thread_cpu_ns(0);
-    if (area_is_mapped() && session_is_collecting())
-        area->set_up_ns += clamp(ended_ns - began_ns, 0, INT64_MAX);
+    area_count_own_cpu(ended_ns - began_ns);
     agent_unlock();
 }
 

@@ -63,6 +63,11 @@ bool area_create(const char *runtime) {
     return !out_of_space;
 }
 
+void area_count_own_cpu(int64_t ns) {
+    if (ns > 0 && mapped && session_is_collecting())
+        __atomic_add_fetch(&area->set_up_ns, ns, __ATOMIC_RELAXED);
+}
+
 void area_drop(void) {
     journal_count_io_in(NULL);
     if (mapped)

@@ -18,6 +18,9 @@ void area_drop(void);
 void area_unmap(void);
 bool area_is_mapped(void);
 
+/* Counts CPU time of the agent's that no thread's record has. It needs no lock. */
+void area_count_own_cpu(int64_t ns);
+
 /* A guess, without the lock, at whether `area_take` would succeed. */
 bool area_has_room(enum urgency urgency);
 

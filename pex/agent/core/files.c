@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/core/area.h"
 #include "agent/core/background.h"
 #include "agent/core/own_stack.h"
 #include "agent/core/session.h"
@@ -23,7 +24,6 @@ enum {
 };
 
 uint32_t descriptor_threads;
-int64_t descriptor_threads_ns;
 
 /* A directory has two links, and one for each of its subdirectories. */
 bool has_other_threads(void) {
@@ -53,9 +53,7 @@ static void run_errand(void *argument) {
         return;
     errand->work(errand->argument);
     errand->is_done = true;
-    struct timespec cpu = {0};
-    if (session.options & TRACK_HEAP && KERNEL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &cpu) == 0)
-        __atomic_add_fetch(&descriptor_threads_ns, cpu.tv_sec * 1000000000 + cpu.tv_nsec, __ATOMIC_RELAXED);
+    area_count_own_cpu(kernel_thread_cpu_ns(0));
 }
 
 /* The kernel wakes us before the thread is gone. Until then it counts among the job's, and makes `setns` fail. A

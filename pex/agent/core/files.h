@@ -19,9 +19,6 @@ void with_descriptors(void (*work)(void *), void *argument);
 bool try_with_descriptors(void (*work)(void *), void *argument);
 /* How many such threads the process has started. */
 SHARED uint32_t descriptor_threads;
-/* Their CPU time that no thread has taken as its overhead yet. Only a session that tracks the heap has enough to count.
- */
-SHARED int64_t descriptor_threads_ns;
 
 /* Gets an open file, by the rules of `with_descriptors`, and says whether it has succeeded. */
 typedef bool file_user(long fd, void *argument);

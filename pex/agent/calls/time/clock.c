@@ -127,8 +127,6 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
         gap += lost;
     }
     overhead_add_timed(thread, spent - lost);
-    if (unlikely(descriptor_threads_ns))
-        overhead_add_timed(thread, ticks_of_ns(__atomic_exchange_n(&descriptor_threads_ns, 0, __ATOMIC_RELAXED)));
     record->last += spent;
     if (waited > clock_noise)
         figures.wait = clamp(waited, 0, gap);
