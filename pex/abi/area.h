@@ -202,6 +202,9 @@ enum procedure_kind {
     STATEMENT_PROCEDURE = 17,
 };
 
+/* A bit for each kind whose code a managed runtime runs. */
+enum { MANAGED_KINDS = 1 << PYTHON_PROCEDURE };
+
 /* Procedure numbers that have no name record. */
 enum { ROOT_PROCEDURE = 1, FOLDED_PROCEDURE = 2, OTHER_PROCEDURE = 3 };
 /* A path of this number holds the tasks that its parent started. */

@@ -35,5 +35,5 @@ def test_a_filter_is_judged_by_every_system_call_that_the_agent_makes():
     lists = (PACKAGE / "agent/interposers/sandbox.c").read_text()
     lists += "".join(re.findall(r"#define ARCH_\w+_CALLS .*\n", (PACKAGE / "arch/x86_64/syscalls.h").read_text()))
     # The agent asks about a shadow stack as the program starts, before the program can install a filter. It opens a
-    # perf event (see test_overhead_profile.py), and unshares, only where there is no filter.
-    assert made - set(re.findall(r"SYS_(\w+)", lists)) == {"arch_prctl", "perf_event_open", "unshare"}
+    # perf event (see test_overhead_profile.py), unshares, and calls mincore only where there is no filter.
+    assert made - set(re.findall(r"SYS_(\w+)", lists)) == {"arch_prctl", "mincore", "perf_event_open", "unshare"}

@@ -14,10 +14,10 @@ struct frame {
     union {
         uint8_t state; /* See FRAME_TALLIED. */
         struct {
-            uint8_t stamped : 1;         /* It has a `struct call_timing`. See latency.h. */
-            uint8_t is_old : 1;          /* So are all the frames below it. */
-            uint8_t has_native_site : 1; /* See runtimes/native/agent/heap/sites.c. */
-            uint8_t has_python_site : 1; /* See runtimes/python/agent/heap/sites.c. */
+            uint8_t stamped : 1;          /* It has a `struct call_timing`. See latency.h. */
+            uint8_t is_old : 1;           /* So are all the frames below it. */
+            uint8_t has_native_site : 1;  /* See runtimes/native/agent/heap/sites.c. */
+            uint8_t has_managed_site : 1; /* See runtimes/python/agent/heap/sites.c. */
             uint8_t : 1;
             uint8_t observed : 1; /* Its runtime is to see it leave, as that may tell something of a request. */
             uint8_t tallied : 1;  /* The node is a tally's. */

@@ -169,7 +169,7 @@ static __attribute__((noinline)) uint32_t important_site(enum site_kind kind, co
         return site;
     struct thread *thread = this_thread;
     for (struct frame *frame = thread->base; thread->counting && frame <= thread->top; frame++)
-        frame->has_native_site = frame->has_python_site = false;
+        frame->has_native_site = frame->has_managed_site = false;
     sites_account()->is_path_important = true;
     site = site_of_kind(kind, caller);
     sites_account()->is_path_important = false;

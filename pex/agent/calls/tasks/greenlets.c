@@ -37,7 +37,7 @@ void greenlets_suspend(struct thread *thread, const void *key) {
             saved->timing = latency_suspend(thread, thread->top);
         }
         saved->frame = *top;
-        saved->frame.has_python_site = false; /* Other greenlets will take over its anchor. */
+        saved->frame.has_managed_site = false; /* Other greenlets will take over its anchor. */
         bool has_await = top->tallied || (level == depth - 1 && top->procedure != &link_procedure);
         saved->await = has_await ? await_begin(thread, level == depth - 1, now) : (struct await){0};
     }

@@ -10,7 +10,6 @@
 #include "agent/calls/nodes.h"
 #include "agent/calls/requests/request_log.h"
 #include "agent/calls/time/overhead.h"
-#include "agent/core/files.h"
 #include "agent/core/lock.h"
 #include "agent/events/calls.h"
 #include "agent/events/locks/found_waits.h"

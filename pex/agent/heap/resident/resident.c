@@ -126,8 +126,8 @@ static uint32_t site_in_hook(uint32_t site, bool is_much) {
     for (uint32_t at = site, depth = 0; at && running && depth < 2; at = ledger_row(at)->parent, depth++)
         if (ledger_row(at)->procedure == running)
             return at;
-    return !site || (running && top->procedure->kind == PYTHON_PROCEDURE) ? ledger_site_of_counted_calls(top, is_much)
-                                                                          : site;
+    return !site || (running && BIT(top->procedure->kind) & MANAGED_KINDS) ? ledger_site_of_counted_calls(top, is_much)
+                                                                           : site;
 }
 
 static void note_managed_thread(void) {

@@ -1,7 +1,7 @@
 /* The heap site of a thread that is running Python code: the interpreter's own frames, each at its line.
  *
  * Where there are hooks, most of the walk is saved. A frame's callers stay as they are for as long as it runs, and a
- * counted call whose `has_python_site` is still set has been running since the last walk. So each has an anchor, and
+ * counted call whose `has_managed_site` is still set has been running since the last walk. So each has an anchor, and
  * the walk ends at the innermost. An anchor is the call's own frame, or if in doubt one of its callers'. */
 #include "runtimes/python/agent/heap/sites.h"
 
@@ -159,7 +159,7 @@ static __attribute__((noinline)) uint32_t walk(struct frame *calls, size_t depth
     if (unlikely(own->generation != heap_generation) && !meet_generation(own))
         return 0;
     size_t kept = own->has_anchors ? depth : 0;
-    while (kept && !calls[kept].has_python_site)
+    while (kept && !calls[kept].has_managed_site)
         kept--;
     void *state = kept && own->anchors[kept].frame ? own->state : py.PyGILState_GetThisThreadState();
     uintptr_t top = state && !*python_finalizing ? python_running_frame(state) : 0;
@@ -175,17 +175,17 @@ static __attribute__((noinline)) uint32_t walk(struct frame *calls, size_t depth
         uintptr_t frame = anchors[at].frame;
         for (; kept < depth && !has_frame(&calls[kept + 1]); kept++) {
             anchors[kept + 1] = anchors[kept];
-            calls[kept + 1].has_python_site = true;
+            calls[kept + 1].has_managed_site = true;
         }
         if (kept < depth && frame != last && may_be_frame_of(&calls[kept + 1], frame)) {
             anchors[++kept] = (struct anchor){frame, site};
-            calls[kept].has_python_site = true;
+            calls[kept].has_managed_site = true;
         }
         site = site_of_frame(own, site, frame);
     }
     for (; kept < depth; kept++) {
         anchors[kept + 1] = anchors[kept];
-        calls[kept + 1].has_python_site = true;
+        calls[kept + 1].has_managed_site = true;
     }
     own->state = state;
     /* With no stack of calls, the list has overwritten their anchors. */
@@ -202,7 +202,7 @@ uint32_t python_heap_site(const void *caller) {
         return walk(NULL, 0);
     struct trail *own = per_thread(trail);
     size_t depth = thread->top - thread->base;
-    if (likely(thread->top->has_python_site && own->has_anchors && own->generation == heap_generation)) {
+    if (likely(thread->top->has_managed_site && own->has_anchors && own->generation == heap_generation)) {
         const struct anchor *anchor = &own->anchors[depth];
         if (likely(anchor->frame && !*python_finalizing && anchor->frame == python_running_frame(own->state)))
             return site_of_frame(own, anchor->caller_site, anchor->frame);
