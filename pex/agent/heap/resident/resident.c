@@ -30,6 +30,8 @@ enum { ASKING_SHARE = 200, LONGEST_ASKING_NS = 5000, LOOKUP_BURST_NS = 1000000 }
 enum { FEWEST_BYTES_OF_ALLOCATOR = 1 << 20 };
 /* With fewer faults than these, it is other processes that have filled a shared mapping. */
 enum { MANY_FAULTS = 64 };
+/* A leap adds one part in this many to the job's page faults. */
+enum { STEP_OF_LEAP = 4 };
 enum { YIELDS = 100 };
 
 uint32_t reviewed_tick;
@@ -39,6 +41,7 @@ static uint32_t kept_generation; /* The ranges' sites are of this one. */
 static bool is_managed, has_begun, began_with_program;
 static uint64_t asked_at, next_question, unclaimed_since, scanned_thoroughly_at;
 static struct fault_counts at_last_scan, when_earned;
+static int64_t faults_scanned; /* At the last scan that went beyond nearby pages, even if it left ranges out. */
 static const void *first_managed_thread;
 static bool has_several_managed_threads;
 static struct budget scanning, scanning_nearby;
@@ -197,6 +200,7 @@ static void mark_pages_from_before(void) {
         if (range->kind == RANGE_WATCHED)
             pages_scan(range, range->start, range->end, PAGE_FROM_BEFORE, SCAN_FOR_NEW);
     at_last_scan = when_earned = count_faults(RUSAGE_SELF);
+    faults_scanned = at_last_scan.faults;
 }
 
 /* ---- reviews ---- */
@@ -248,7 +252,9 @@ static void review_all(void *argument) {
     when_earned = review->counts;
     /* Many new pages are worth an overdraft, as the next call would get them otherwise. */
     bool is_much = pages_gained(at_last_scan, review->counts) * PAGE >= FEWEST_BYTES_OF_ALLOCATOR;
-    bool may_scan = scanning.left_ns > (is_much ? -BUDGET_MOST_NS : 0) || review->cause >= BEFORE_FORK;
+    /* Few scans can follow a leap, so those are made however slow the last one was. */
+    bool has_leapt = is_much && review->counts.faults > faults_scanned + faults_scanned / STEP_OF_LEAP;
+    bool may_scan = has_leapt || scanning.left_ns > (is_much ? -BUDGET_MOST_NS : 0) || review->cause >= BEFORE_FORK;
     struct budget *budget = may_scan ? &scanning : &scanning_nearby;
     if ((trace_muted || (!may_scan && budget->left_ns <= 0)) && review->cause < BEFORE_FORK)
         return;
@@ -258,6 +264,8 @@ static void review_all(void *argument) {
     struct sweep all = {review, depth, true};
     watched_bytes &&residency_needs_descriptors() ? with_descriptors(scan_all, &all) : scan_all(&all);
     budget_spend(budget, began);
+    if (may_scan)
+        faults_scanned = review->counts.faults;
     if (all.is_whole) {
         at_last_scan = review->counts;
         unclaimed_since = 0;
