@@ -132,6 +132,8 @@ def _largest(listing: Listing, name: str) -> list[Row]:
 def _holders(listing: Listing, name: str, verb: str) -> Iterator[Word]:
     for place, row in enumerate(_largest(listing, name)):
         yield f", and {_named(row)} " if place else f". {_named(row)} {verb} "
+        if not row["allocations"]:  # Its bytes are pages, which a neighbour may have touched.
+            yield "about "
         yield from _amount(row[name], row[MARGINS[name]])
         yield _when_called(row.get(KEEPERS[name]))
     yield "."

@@ -52,6 +52,7 @@ _MEANINGS = {
     "still_mapped_bytes": "still mapped",
 }
 CHARGED = "A row takes in the libraries and allocation wrappers that it called."
+PAGES = "Bytes without allocations are resident pages: the total is measured, and its split is estimated."
 
 
 def heap_listing(collection: Collection, query: Query) -> Listing:
@@ -203,6 +204,10 @@ def _notes(selection: HeapSelection) -> list[str]:
     notes = [CHARGED] * (query.charge_back and not query.by_owner_alone)
     if every := selection.heap.sample_bytes:
         notes.append(f"Figures are estimates, from one sample in {every:,} bytes; ± is a 95% margin.")
+    stacks = selection.stacks
+    if "peak_bytes" in stacks.metrics:
+        in_pages = int(stacks["peak_bytes"][stacks["allocations"] == 0].sum())
+        notes += [PAGES] * (in_pages > _NOTABLE_SHARE * int(stacks["peak_bytes"].sum()))
     return notes
 
 

@@ -56,6 +56,12 @@ def test_pages_and_deep_recursions_are_in_the_one_tree(run, scenario, size):
     assert held == pytest.approx([size, size], abs=0.01)
 
 
+@pytest.mark.parametrize(("scenario", "has_pages"), [("arena", True), ("descends", False)])
+def test_only_the_shares_of_pages_are_called_estimates(pex, run, scenario, has_pages):
+    text = " ".join(pex.in_process("report", run(scenario).collection).split())
+    assert ("held about" in text, "its split is estimated" in text) == (has_pages, has_pages)
+
+
 def test_pages_do_not_go_to_the_next_procedure_that_allocates(run):
     left = megabytes(run("interleaves"), "unfreed_bytes")
     assert sum(left.values()) == pytest.approx(64, abs=0.5)
