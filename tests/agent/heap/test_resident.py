@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from tests.runner.attach.job import Job, stop
+from tests.sanitized import unless_sanitized
 
 PROGRAMS = Path(__file__).with_name("programs")
 MB = 2**20
+has_exact_books = unless_sanitized("the runtime's own pages are among the job's")
+finds_mappings = unless_sanitized("a mapping that was not seen being made is taken for the runtime's")
 
 
 @pytest.fixture
@@ -87,13 +90,16 @@ def test_parts_of_mappings_are_unmapped_covered_and_moved(run):
     assert megabytes(outcome, "still_mapped_bytes") == {"reserve": 16 - 1 - 2, "cover": 2, "enlarge": 40}
 
 
-@pytest.mark.parametrize("scenario", ["moves_break", "calls_syscall", "calls_kernel"])
+@pytest.mark.parametrize(
+    "scenario", ["moves_break", "calls_syscall", pytest.param("calls_kernel", marks=finds_mappings)]
+)
 def test_memory_from_elsewhere_than_mmap(run, scenario):
     outcome = run(scenario)
     assert megabytes(outcome, "peak_bytes") == {"fill_first": 16}
     assert megabytes(outcome, "unfreed_bytes") == {"fill_first": 12}
 
 
+@has_exact_books
 def test_blocks_are_not_counted_twice_and_untouched_ones_are_told(pex, run):
     outcome = run("has_only_blocks")
     assert sum(megabytes(outcome, "peak_bytes").values()) == pytest.approx(16 + 8 + 64, abs=0.01)
@@ -106,17 +112,20 @@ def test_blocks_are_not_counted_twice_and_untouched_ones_are_told(pex, run):
     assert "unexplained" in text
 
 
+@has_exact_books
 def test_free_and_untouched_blocks_do_not_cancel_out(run):
     books = parts(run("has_holes"))
     assert (books["untouched"], books["slack"], books["other_time"]) == pytest.approx((-8 - 32, 16, 0), abs=0.6)
 
 
+@has_exact_books
 def test_a_heap_that_peaked_at_another_time_is_not_called_untouched(run):
     books = parts(run("peaks_twice"))
     found = [books[part] for part in ("heap", "other_time", "untouched", "slack")]
     assert found == pytest.approx([256, 40 - 256, 16 - 40, 0], abs=0.5)
 
 
+@has_exact_books
 def test_a_pool_has_inherited_and_shared_pages_once(run):
     outcome = run("forks")
     assert megabytes(outcome, "unfreed_bytes") == {"fill_first": 16, "fill_second": 2 * 8, "reserve": 4}
@@ -151,6 +160,7 @@ def test_a_librarys_own_threads_work_for_the_python_code_that_waits(pex, keys):
     assert held["build"] == pytest.approx(int(outcome.process.stdout) / MB, rel=0.05)
 
 
+@finds_mappings
 def test_an_attached_job_is_charged_only_with_new_pages(pex, python):
     job = Job(pex, python)
     try:

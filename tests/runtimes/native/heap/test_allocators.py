@@ -10,8 +10,10 @@ from tests.command import wait_until
 from tests.runtimes.native.heap.stacks import PROGRAMS, WITHOUT_HOOKS, HeapStacks
 from tests.runtimes.native.server import Server
 from tests.runtimes.native.toolchain import need
+from tests.sanitized import unless_sanitized
 
 slow = pytest.mark.slow
+starts_early = unless_sanitized("the allocator calls the agent while the runtime is still setting itself up")
 JEMALLOC = {"tidies": (21, 6050, 0), "leaks": (7, 7000, 7000), "grows": (3, 8100, 4090), "fails": (0, 0, 0)}
 
 
@@ -24,6 +26,7 @@ def assert_figures(stacks, expected):
     assert {procedure: stacks.under(procedure) for procedure in expected} == expected
 
 
+@starts_early
 @pytest.mark.parametrize(
     ("name", "keys"),
     [
@@ -38,6 +41,7 @@ def test_jemalloc(heap, built, name, keys):
 
 
 @slow
+@starts_early
 def test_a_trace_names_the_function(pex, built):
     program = built(PROGRAMS / "jemalloc_calls.c", "gcc -O1", library("libjemalloc.so"), "-lm")
     trace = Traced(pex.collect(program, definition="HEAPEVENTS").collection)
@@ -48,7 +52,9 @@ def test_a_trace_names_the_function(pex, built):
 
 
 @slow
-@pytest.mark.parametrize("name", ["libtcmalloc_minimal.so", "libtcmalloc.so", "libtcmalloc_minimal.a"])
+@pytest.mark.parametrize(
+    "name", ["libtcmalloc_minimal.so", pytest.param("libtcmalloc.so", marks=starts_early), "libtcmalloc_minimal.a"]
+)
 def test_tcmalloc(heap, built, name):
     stacks = heap(built(PROGRAMS / "tcmalloc_calls.cpp", "gcc -O1", library(name)))
     assert_figures(stacks, {"tidies": (5, 11111, 0), "leaks": (4, 8675, 8670)})
@@ -56,6 +62,7 @@ def test_tcmalloc(heap, built, name):
 
 @slow
 @pytest.mark.parametrize("keys", [{}, {"pgm": ["*ALL"]}])
+@starts_early
 def test_mimalloc(heap, built, keys):
     stacks = heap(built(PROGRAMS / "mimalloc_calls.c", "gcc -O1", library("libmimalloc.so")), **keys)
     assert_figures(stacks, {"tidies": (4, 1111, 0), "leaks": (4, 134, 67)})
@@ -76,7 +83,9 @@ def test_rust(heap, built, options):
 
 
 @slow
-@pytest.mark.parametrize("name", ["libstdc++.so", "libjemalloc.so", "libtcmalloc_minimal.so"])
+@pytest.mark.parametrize(
+    "name", ["libstdc++.so", pytest.param("libjemalloc.so", marks=starts_early), "libtcmalloc_minimal.so"]
+)
 def test_a_new_that_fails(heap, built, name):
     stacks = heap(
         built(PROGRAMS / "fails.cpp", "gcc -O1", library(name)),
