@@ -13,9 +13,9 @@ from pex.collectors.samples import build  # noqa: E402
 add_stacks = build._add_stacks
 
 
-def measure(profile, *more):
+def measure(symbols, profile, *more):
     """Each sample on a processor stalls for 7 microseconds. What follows names, narrows and reshapes the stacks."""
-    add_stacks(profile, *more)
+    add_stacks(symbols, profile, *more)
     profile.stacks.metrics["stall"] = profile.stacks["samples"] * 7000
     profile.stacks.labels["shift"] = np.full(len(profile.stacks), 3)
 
