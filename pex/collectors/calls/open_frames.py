@@ -23,6 +23,7 @@ def uncharged(
     if min(tick, end) <= record.last:
         return 0, 0
     off_processor = tick - record.mark_ticks - (cpu_ns - record.mark_cpu_ns) * timeline.ticks_per_ns
+    off_processor += max(0, record.mark_ticks - record.last)  # The thread was held up in the agent's own reading.
     elapsed = timeline.counted(record.last, end)
     return elapsed, int(elapsed * max(0.0, min(1.0, off_processor / (tick - record.last))))
 

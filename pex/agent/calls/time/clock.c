@@ -97,6 +97,19 @@ static void keep_pace(struct thread *thread, int64_t waited) {
     }
 }
 
+/* Moves the end of the gap that has just been charged. */
+static void move_gap_end(struct thread *thread, int64_t by) {
+    gaps_charge(thread, by);
+    thread->record->last += by;
+}
+
+static void add_wait(struct thread *thread, int64_t wait) {
+    if (wait) {
+        nodes_detail(thread)->wait += wait;
+        thread->record->totals.wait += wait;
+    }
+}
+
 int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     /* A vfork child runs on the thread's state, but has counters of its own. The thread waits for it. */
     if (unlikely(thread->has_vforked) && KERNEL(gettid) != thread->tid) {
@@ -111,9 +124,17 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     int64_t waited = 0, lost = 0;
     long sleeps = thread->sleeps;
     found_wait_end();
-    if (read_counters(thread, &figures, &usage) || (int64_t)(record->last - record->mark_ticks) > cpu_clock_interval)
+    /* The job may end while the thread is in a system call here. A long gap would then be all CPU time, so it stays
+     * open until its wait is known, and that is charged in advance of all else. */
+    bool is_clock_due = (int64_t)(record->last - record->mark_ticks) > cpu_clock_interval;
+    int64_t reopened = gap > cpu_clock_interval && !trace_kinds ? gap : 0;
+    move_gap_end(thread, -reopened);
+    if (read_counters(thread, &figures, &usage) || is_clock_due)
         waited = mark_cpu_clock(thread);
-    keep_pace(thread, clamp(waited, 0, gap));
+    move_gap_end(thread, reopened);
+    int64_t advance = waited > clock_noise ? clamp(waited, 0, reopened) : 0;
+    add_wait(thread, advance);
+    keep_pace(thread, clamp(waited, 0, gap) - advance);
     if (unlikely(ledger_is_on))
         resident_end_gap(gap);
     int64_t spent = ticks() - record->last, off = waited;
@@ -129,12 +150,13 @@ int64_t clock_ask_kernel(struct thread *thread, int64_t gap) {
     record->last += spent;
     if (waited > clock_noise)
         figures.wait = clamp(waited, 0, gap);
+    add_wait(thread, -advance);
+    if (figures.wait | figures.faults | figures.disk_bytes)
+        clock_add(thread, &figures);
     int64_t lost_here = clamp(waited - off, 0, figures.wait);
     waits_charge_preemption(thread, lost_here);
     waits_charge(thread, figures.wait - lost_here, off, &usage);
     waits_end_call(thread);
-    if (figures.wait | figures.faults | figures.disk_bytes)
-        clock_add(thread, &figures);
     clock_exclude(thread, record->last);
     thread->due = record->last + reading_interval;
     thread_release(thread, hold);
