@@ -1,13 +1,16 @@
 """Small real sessions whose files hold still: their job waits, and their runner has been killed."""
 
+import os
+import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from pex.library import Library
 from pex.runner import lifecycle
 from pex.session.session import Session
-from tests.command import PEX, PROGRAMS
+from tests.command import PEX, PROGRAMS, wait_until
 
 _PROFILE = {"type": "*PROFILE", "prftype": "*JOB", "source": False, "mincpu": 100}
 _CATEGORIES = ["*CALLRTN", "*DSKIO1", "*HEAP", "*BASIC", "*PRFDTA"]
@@ -25,6 +28,22 @@ MESSES = {
 """The keys of each one's definition, and its command."""
 
 
+def _kill(runner):
+    """A fork of the runner that is about to retire data areas outlives it, so that is waited for."""
+    runner.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, runner.pid, os.WSTOPPED)
+    children = Path(f"/proc/{runner.pid}/task/{runner.pid}/children").read_text().split()
+    command = _command(runner.pid)
+    runner.kill()
+    runner.wait()
+    wait_until(lambda: command not in map(_command, children))
+
+
+def _command(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_bytes()
+
+
 @contextmanager
 def mess(pex, kind):
     """Gives the session, suspended."""
@@ -40,8 +59,7 @@ def mess(pex, kind):
         assert runner.stdout.readline()
         session = Session(Library.locate(pex.library), "MESS")
         lifecycle.suspend(session)
-        runner.kill()
-        runner.wait()
+        _kill(runner)
         try:
             yield session
         finally:
