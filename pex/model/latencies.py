@@ -6,14 +6,17 @@ from enum import IntEnum
 
 import numpy as np
 
-from pex.model.columns import NONE, Column, empty_column, group_ids, joined, joined_rows, sum_by
+from pex.model.columns import NONE, Column, distinct, empty_column, group_ids, joined, joined_rows, sum_by
 
 SHORT_CALL_NS = 100_000
 """A call that no entry accounts for was too short to be timed, and took less than this."""
+SLOW_CALL_NS = 50_000_000
+"""A call that takes this long is worth telling of, however rare it is."""
 UNBOUNDED_NS = 2**62
 """As the `longest_ns` of a BOUND entry: nothing is known of the row's other calls."""
 _FRACTION_BITS = 4
 """Each doubling has 16 buckets, so the middle of a bucket is within 3.1% of all its calls."""
+_RARE_ONE_IN = 1000
 
 
 class Entry(IntEnum):
@@ -71,3 +74,17 @@ class Latencies:
         target = np.full(length, NONE)
         target[rows] = np.arange(len(rows))
         return self.regrouped(target)
+
+    def without_outliers(self, calls: Column, procedure: Column) -> "Latencies":
+        """Gives a bound in place of the timed calls that are too rare to be a row's or its procedure's 99th percentile,
+        but for the longest and the slow ones. A longer run has ever more of them, as any call may be preempted. The
+        arguments are columns of the table."""
+        is_timed, (procedures, group) = self.kind == Entry.TIMED, distinct(procedure)
+        timed = sum_by(self.row, self.count * is_timed, len(calls))
+        is_rare = timed * _RARE_ONE_IN < calls
+        is_rare &= (sum_by(group, timed * _RARE_ONE_IN - calls, len(procedures)) < 0)[group]
+        longest = sum_by(self.row, self.longest_ns * is_timed, len(calls), np.maximum)
+        is_left = is_timed & is_rare[self.row] & (self.longest_ns < np.minimum(longest, SLOW_CALL_NS)[self.row])
+        kept = Latencies(*(column[~is_left] for column in vars(self).values()))
+        bounds = Latencies.bounds(self.row[is_left], self.longest_ns[is_left])
+        return Latencies.joined([kept, bounds]).regrouped(np.arange(len(calls)))

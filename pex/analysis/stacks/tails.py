@@ -10,13 +10,13 @@ from pex.analysis.stacks.latency import latency_fields
 from pex.analysis.stacks.requests import request_symbols
 from pex.model.collection import Collection
 from pex.model.columns import NONE, Mask, sum_by
-from pex.model.latencies import Entry, Latencies
+from pex.model.latencies import SLOW_CALL_NS, Entry, Latencies
 from pex.model.symbol import Symbol
 from pex.runtimes.language import Origin
 from pex.runtimes.languages import is_import_frame
 
-_SLOW_NS, _SLOW_FACTOR = 50_000_000, 10
-"""A slow call takes at least this long, and this many times the median."""
+_SLOW_FACTOR = 10
+"""A slow call takes at least SLOW_CALL_NS, and this many times the median."""
 _SLOW_REQUEST_FACTOR = 4
 _RARE = 0.1
 """In a tail, no more than this share of the calls are slow."""
@@ -51,7 +51,7 @@ def slow_tails(collection: Collection) -> list[Tail]:
     """The innermost procedure of each of the worst few. Imports are left out, as they are slow only once. A library's
     tail counts only if the program's own functions have none."""
     tree, table, symbols = collection.tree, collection.procedures, collection.symbols
-    if not any((each.latencies.longest_ns >= _SLOW_NS).any() for each in (tree, table)):
+    if not any((each.latencies.longest_ns >= SLOW_CALL_NS).any() for each in (tree, table)):
         return []
     wanted = ~symbols_where(symbols, is_import_frame)
     tails = _tails(collection, wanted, ~in_imports(collection, tree.parent), _SLOW_FACTOR)
@@ -80,7 +80,7 @@ def _tails(collection: Collection, wanted: Mask, in_tree: Mask, factor: int) -> 
     calls = sum_by(np.concatenate(symbols), np.concatenate(finished), count + 1)[:-1]
     fields = latency_fields(latencies, calls)
     median, longest = fields["p50_us"].values, fields["max_us"].values
-    least = np.maximum(factor * median, _SLOW_NS)
+    least = np.maximum(factor * median, SLOW_CALL_NS)
     slow = latencies.count * ((latencies.kind == Entry.TIMED) & (latencies.shortest_ns >= least[latencies.row]))
     slow_calls = sum_by(latencies.row, slow, count)
     slow_ns = sum_by(latencies.row, slow * latencies.shortest_ns, count)

@@ -43,6 +43,9 @@ def read_calls(builder: CollectionBuilder, since: Since) -> None:
     builder.damaged += reader.damaged
     builder.needs_agent = builder.session.definition.uses_hooks
     collection.symbols, collection.tree, collection.procedures = counts.symbols, counts.tree, counts.procedures
+    for table in (collection.tree, collection.procedures):
+        if len(table.latencies):
+            table.latencies = table.latencies.without_outliers(table["calls"], table.location)
     collection.slowest = counts.slowest
     collection.has_sql, collection.sql = builder.session.definition.sql, counts.sql
     collection.overhead_removed_ns = sum(area.overhead_ns for area in counts.areas) if counts.areas else None

@@ -94,3 +94,13 @@ def test_a_tail_is_named_by_its_innermost_procedure():
 def test_an_idle_loop_has_no_tail():
     made = collection(call("run_once", call("Selector.select", calls=200), calls=200))
     assert slow_tails(timed(made, [901 * MS], [900 * MS])) == []
+
+
+def test_rare_outliers_become_a_bound_and_change_no_figure():
+    outliers = [MS * n for n in range(1, 40)] + [60 * MS, 90 * MS]
+    made = timed(collection(call("f", calls=10**6), call("g", calls=100)), outliers, outliers)
+    tree, before = made.tree, [latency(made, name) for name in "fg"]
+    tree.latencies = kept = tree.latencies.without_outliers(tree["calls"], tree.location)
+    assert kept.longest_ns[kept.row == 0].tolist() == [60 * MS, 90 * MS, 39 * MS]
+    assert kept.count[kept.row == 1].sum() == len(outliers)
+    assert [latency(made, name) for name in "fg"] == before
