@@ -7,7 +7,7 @@ from os.path import basename
 import numpy as np
 
 from pex.analysis.heap.growth import RATE, TOO_SHORT, growth_of
-from pex.analysis.heap.margins import MARGINS
+from pex.analysis.heap.margins import MARGINS, MOST_MISSED
 from pex.analysis.heap.memory import largest_job_table, resident_finding
 from pex.analysis.heap.options import resolve_heap
 from pex.analysis.heap.report import KEEPERS, all_exited, flat_listing
@@ -30,8 +30,6 @@ _NAMED_SHARE = 0.1
 """After the largest row, a sentence names only those with this share."""
 _NOTABLE_GROWTH = 0.01
 """The share of the peak below which growth is left to its own report."""
-_MOST_MISSED = 3
-"""Memory of this many sampling intervals has a sample 95 times in 100."""
 _SHORTEST_GROWTH_NS = 10**9
 """In a shorter run, whatever is being built seems to keep growing."""
 
@@ -113,7 +111,7 @@ def _findings(selection: HeapSelection, listing: Listing) -> Iterator[Finding]:
 
 def _total(heap: Heap, listing: Listing, name: str) -> tuple[Word, ...]:
     if heap.sample_bytes and not listing.fields[name].total:
-        return "no sample, so under about ", (_MOST_MISSED * heap.sample_bytes, Unit.BYTES)
+        return "no sample, so under about ", (MOST_MISSED * heap.sample_bytes, Unit.BYTES)
     margin = listing.fields[MARGINS[name]]
     return _amount(listing.fields[name].total or 0, int(margin.sum()) if np.any(margin.known) else None)
 

@@ -8,6 +8,8 @@ from pex.model.columns import Figures
 from pex.model.heap import Heap
 from pex.model.metrics import HEAP_METRICS, HEAP_VARIANCES, Metric, Unit
 
+MOST_MISSED = 3
+"""Memory of this many sampling intervals has a sample 95 times in 100."""
 MARGINS = {
     each.name: f"{each.name.removesuffix('bytes')}margin_bytes" if each.unit is Unit.BYTES else f"{each.name}_margin"
     for each in HEAP_METRICS

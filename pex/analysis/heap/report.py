@@ -6,7 +6,7 @@ import numpy as np
 
 from pex.analysis.events.selection import Selection
 from pex.analysis.heap.keepers import keeper_field
-from pex.analysis.heap.margins import MARGINS, margin_field
+from pex.analysis.heap.margins import MARGINS, MOST_MISSED, margin_field
 from pex.analysis.heap.options import figure_named
 from pex.analysis.heap.selection import HeapSelection, largest_first
 from pex.analysis.listing.arrange import arrange, chosen_columns
@@ -219,6 +219,10 @@ def heading(selection: HeapSelection) -> list[tuple[int, Unit, str]]:
     totals = {name: int(column.sum()) for name, column in selection.stacks.metrics.items()}
     names: list[str] = [name for name in ("peak_bytes", "unfreed_bytes", "bytes") if name in totals]
     names += ["mapped_bytes"] * bool(totals.get("mapped_bytes"))
+    if interval := selection.heap.sample_bytes:
+        if not any(totals[name] for name in names):
+            return [(MOST_MISSED * interval, Unit.BYTES, "or less allocated, as no block was sampled")]
+        names = [name for name in names if totals[name]]
     found = [(totals[name], Unit.BYTES, _MEANINGS[name]) for name in names]
     if not collection.trace:
         found.append((totals["allocations"], Unit.COUNT, "allocations"))

@@ -173,6 +173,8 @@ def test_a_sampled_heap_has_margins():
     assert peaks(made, "cum_peak_margin_bytes", view="tree")[0] == ("main", 10)
     assert "Peak: 170 MB ± 10.0 MB. a (app.py:1) held 90.0 MB ± 6.00 MB" in screen(made)
     assert "Never freed: no sample, so under about 3.00 MB." in screen(made)
+    assert "0 B never freed" not in screen(made, type="heap")
+    assert "3.00 MB or less allocated" in screen(with_heap(held("main a", 0), sample_bytes=MB), type="heap")
     assert rows(SHOP, type="heap")[0]["peak_margin_bytes"] is None
 
 
