@@ -42,7 +42,22 @@ void thread_let_go(struct thread *thread) {
     events_close(&thread->events);
 }
 
+/* Such a thread has no stack, and still has the name of the one that started it. It may well be the agent's. */
+static bool has_never_run(const struct thread *thread) {
+    return thread->job->sampler->has_schedstat && thread->has_schedule && !thread->schedule.turns &&
+           !thread->task.entry->cpu_ns;
+}
+
+void thread_note_first_turn(struct thread *thread, const struct schedule *now) {
+    char name[sizeof thread->task.entry->name] = "";
+    if (now->turns && has_never_run(thread) && !thread->is_named_by_runtime &&
+        read_thread_name(thread->job->process.pid, thread->task.tid, name))
+        memcpy(thread->task.entry->name, name, sizeof name);
+}
+
 void thread_remove(struct thread *thread) {
+    if (has_never_run(thread))
+        thread->task.entry->intervals = 0;
     thread_let_go(thread);
     awaits_end(thread);
     writer_finish(&thread->writer);

@@ -93,3 +93,5 @@ enum thread_state thread_state(struct thread *thread, struct snapshot *snapshot,
 
 /* Now and then, takes the thread's name from the runtime whose stack was just read, or else from the kernel. */
 void thread_review_name(struct thread *thread);
+/* Reads the name again if the thread has just run for the first time, as that is when it takes its own. */
+void thread_note_first_turn(struct thread *thread, const struct schedule *now);

@@ -119,6 +119,7 @@ static bool look(struct thread *thread, uint32_t ticks, bool *has_checked_job) {
     if (!thread->is_new &&
         now.cpu_ns > thread->schedule.cpu_ns + store_time(thread->store) - previous_ns + job->sampler->schedule_lag_ns)
         thread->has_schedule = false;
+    thread_note_first_turn(thread, &now);
     if (is_there && thread->has_schedule)
         note_missed_ticks(thread, now, ticks);
     if (is_there && thread->is_asleep && thread->has_schedule)
