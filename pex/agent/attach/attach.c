@@ -7,6 +7,7 @@
 
 #include "agent/calls/requests/requests.h"
 #include "agent/calls/stats.h"
+#include "agent/core/area.h"
 #include "agent/core/background.h"
 #include "agent/core/journal.h"
 #include "agent/events/locks/futexes.h"
@@ -109,7 +110,7 @@ EXPORTED enum attach_outcome pex_attach(const char *site, struct thread_start *s
     enum attach_outcome outcome = attach(site);
     if (outcome == ATTACH_DONE) {
         stats_count_set_up(0);
-        journal_joined();
+        journal_joined(clamp(area_is_mapped() ? area->set_up_ns : 0, kernel_thread_cpu_ns(0), INT64_MAX));
     }
     __atomic_store_n(&attaching_in, 0, __ATOMIC_RELEASE);
     return outcome;

@@ -140,11 +140,10 @@ void journal_began(void) {
     append_with_command(&entry);
 }
 
-void journal_joined(void) {
+void journal_joined(int64_t own_ns) {
     struct journal_entry entry = about_self(JOB_JOINED);
     struct rusage usage = {0};
     entry.status = KERNEL(gettid);
-    int64_t own_ns = kernel_thread_cpu_ns(entry.status);
     KERNEL(getrusage, RUSAGE_SELF, &usage);
     add_usage(&entry, &usage);
     entry.cpu_ns -= own_ns;

@@ -13,8 +13,8 @@ void journal_count_io_in(struct file_io *counters);
 void journal_watch_title(const char *first_argument);
 
 void journal_began(void);
-/* On the thread that has attached the agent, once the hooks are in. */
-void journal_joined(void);
+/* On the thread that has attached the agent, once the hooks are in. `own_ns` is the CPU time of that. */
+void journal_joined(int64_t own_ns);
 /* The agent has started a thread of its own. */
 void journal_own_thread(pid_t tid);
 /* JOB_WAITING or JOB_ANSWERED. */
