@@ -118,4 +118,5 @@ class Costs:
         if work not in self.races:
             return ""
         seconds = median(self.races[work].times[PLAIN])
-        return f"{seconds * 1e9 / self.calls[work]:.1f} ns" if self.calls else f"{seconds * 1e3:.1f} ms"
+        seconds /= self.calls[work] if self.calls else 1
+        return f"{seconds * 1e9:.1f} ns" if seconds < 1e-5 else f"{seconds * 1e3:.1f} ms"
