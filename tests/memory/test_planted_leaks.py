@@ -103,6 +103,7 @@ class Load(Thread):
 
 
 def end(process):
+    process.send_signal(signal.SIGSTOP)  # nginx's master would replace a worker that is killed.
     with suppress(psutil.NoSuchProcess):
         for each in psutil.Process(process.pid).children(recursive=True):
             each.kill()
