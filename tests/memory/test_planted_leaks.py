@@ -18,7 +18,9 @@ from tests.command import PEX, wait_until
 from tests.runtimes.native.toolchain import need
 
 PROGRAMS = Path(__file__).with_name("programs")
-LEAKED_BYTES, REQUESTS_PER_S, LEAST_LOAD_S = 20_000, 100, 2
+LEAKED_BYTES, REQUESTS_PER_S = 20_000, 100
+# Growth needs eight points in time. With all the paths of importing pandas, they are up to 0.6 s apart.
+LEAST_LOAD_S = {".c": 2, ".py": 6}
 NGINX = """
 load_module {module};
 daemon off; worker_processes 2; pid nginx.pid; error_log stderr crit;
@@ -127,7 +129,8 @@ def test_the_leak_is_named_by_its_line(request, pex, server, way):
         server.ask(b"spike" if server.source.suffix == ".py" else None)
         (load := Load(server)).start()
         stack.callback(load.end)
-        time.sleep(max(LEAST_LOAD_S, 0.6 * (time.monotonic() - began)))  # Growth must last a quarter of the time.
+        # Growth must last a quarter of the time.
+        time.sleep(max(LEAST_LOAD_S[server.source.suffix], 0.6 * (time.monotonic() - began)))
         served = load.served
         if is_attached:
             pex("stop", "LEAK")
